@@ -1,0 +1,1 @@
+"""Data only: vehicles, roads and studies."""

@@ -1,0 +1,1 @@
+"""What is simulated and measured. Nothing here imports `roadbed.evolution`."""

@@ -1,0 +1,1 @@
+"""Sensors, layouts, the detection model and the five sensor tests."""

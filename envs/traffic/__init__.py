@@ -1,0 +1,1 @@
+"""Recorded traffic, real or simulated, as a host vehicle meets it."""

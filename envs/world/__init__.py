@@ -1,0 +1,1 @@
+"""Roads, vehicles, drivers, and the physics that moves them."""

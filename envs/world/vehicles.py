@@ -1,0 +1,53 @@
+"""Vehicle kinds, read from `assets/vehicles` or from a user's file."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from roadbed.envs.compiled import Array
+from roadbed.envs.inputs import Settings, locate, read_document
+from roadbed.envs.world.bodies import CATEGORIES, upright_bodies
+
+
+class VehicleKind(Settings):
+    """A vehicle's body. Its frame is ISO 8855, with the origin on the ground under the body's centre."""
+
+    format: Literal[1] = 1
+    name: str
+    category: Literal["car", "van", "truck", "motorcycle", "robot"]
+    """How it is drawn and counted. A robot is round, and steers by its two wheels' speeds."""
+    length_m: float = Field(gt=0, le=40)
+    width_m: float = Field(gt=0, le=5)
+    height_m: float = Field(gt=0, le=6)
+    clearance_m: float = Field(ge=0)
+    """Rays pass under the body below this height."""
+
+    @model_validator(mode="after")
+    def _check_shape(self) -> Self:
+        if self.clearance_m >= self.height_m:
+            raise ValueError("clearance_m must be less than height_m")
+        if self.round and self.length_m != self.width_m:
+            raise ValueError("a robot is round, so length_m and width_m must be equal")
+        return self
+
+    @property
+    def round(self) -> bool:
+        return self.category == "robot"
+
+    def bodies(self, x: Array, y: Array, heading: Array) -> Array:
+        """Level bodies of this kind, at rest over the points (x, y)."""
+        bodies = upright_bodies(x, y, heading, np.array([self.length_m, self.width_m, self.height_m]), self.clearance_m)
+        bodies["kind"], bodies["round"] = CATEGORIES.index(self.category), self.round
+        return bodies
+
+    def body(self) -> Array:
+        """This vehicle in its own frame, shape (1,)."""
+        return self.bodies(np.zeros(1), np.zeros(1), np.zeros(1))
+
+
+def load_vehicle(name: str | Path) -> VehicleKind:
+    """A built-in kind by name, or the kind in a TOML file."""
+    path = locate(name, "vehicles", "vehicle")
+    return VehicleKind.parse(read_document(path), path)

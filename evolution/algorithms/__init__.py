@@ -1,0 +1,1 @@
+"""Search algorithms. They ask and are told, and know nothing about vehicles."""

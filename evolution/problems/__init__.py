@@ -1,0 +1,1 @@
+"""Problems bind a genome to tests from `roadbed.envs`."""
