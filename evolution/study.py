@@ -1,0 +1,65 @@
+"""What every study has: how to search, and the steps that each kind of study fills in."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal, TypeAlias
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from roadbed.envs.compiled import Array
+from roadbed.envs.inputs import Settings, unknown
+from roadbed.evolution.evaluator import Evaluator
+from roadbed.evolution.ladder import LadderSettings
+from roadbed.evolution.search import Search
+from roadbed.evolution.tiers import Problem
+
+Figures: TypeAlias = dict[str, Any]  # JSON: a figure by its name, and its 95% interval under name + "_ci95"
+
+
+class Study(Settings):
+    TIERS: ClassVar[tuple[str, ...]]  # cheap to costly
+    ALGORITHMS: ClassVar[tuple[str, ...]]
+
+    format: Literal[1] = 1
+    """Version of this file's format."""
+    kind: str
+    """What is evolved."""
+    seed: int = Field(0, ge=0, lt=2**63)
+    """Fixes the whole run, whatever the number of workers."""
+    algorithm: str = "auto"
+    tiers: tuple[str, ...] = Field(min_length=1)
+    """The tests that candidates climb, cheap to costly."""
+    budget: int = Field(gt=0, le=10**10)
+    ladder: LadderSettings = LadderSettings()
+
+    @field_validator("algorithm")
+    @classmethod
+    def _check_algorithm(cls, name: str) -> str:
+        if name not in cls.ALGORITHMS:
+            raise ValueError(unknown("algorithm", name, cls.ALGORITHMS))
+        return name
+
+    @field_validator("tiers")
+    @classmethod
+    def _check_tiers(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in names:
+            if name not in cls.TIERS:
+                raise ValueError(unknown("tier", name, cls.TIERS))
+        return tuple(name for name in cls.TIERS if name in names)
+
+    @abstractmethod
+    def problem(self) -> Problem:
+        """The genome, and the tiers named in `tiers`."""
+
+    @abstractmethod
+    def search(self, problem: Problem, rng: np.random.Generator) -> Search:
+        """The algorithm named in `algorithm`, ready to spend `budget`."""
+
+    @abstractmethod
+    def design(self, genes: Array) -> Any:
+        """The design that some genes stand for: a Settings model, stored as design.json."""
+
+    @abstractmethod
+    def validate_design(self, design: Any, tiers: Sequence[str], evaluator: Evaluator) -> dict[str, Figures]:
+        """A design's figures on each of `tiers`, from cases that no search meets."""
