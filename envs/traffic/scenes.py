@@ -30,8 +30,8 @@ class Scenes:
     def around(cls, hosts: Array, others: Array, frames: Array, host: VehicleKind, region: Region) -> Self:
         """Scenes from bodies in world coordinates.
 
-        `hosts` is the host's BODY in each frame; `others` holds the other bodies of all frames, and `frames` (ascending)
-        the frame of each. Bodies too far out to hide any part of the region are dropped.
+        `hosts` is the host's BODY in each frame; `others` holds the other bodies of all frames, and `frames`
+        (ascending) the frame of each. Bodies too far out to hide any part of the region are dropped.
         """
         axes, origins = hosts["axes"], host_origins(hosts, host)
         centres = np.einsum("nij,nj->ni", axes[frames], others["centre"] - origins[frames])
