@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 from roadbed.envs.compiled import Array
 from roadbed.evolution.tiers import Candidates, Metrics, Tier
@@ -22,8 +23,14 @@ class Evaluator:
         self.spent: dict[str, Spent] = defaultdict(Spent)
 
     def evaluate(self, tier: Tier, candidates: Candidates, cases: Array) -> Metrics:
+        return self._counted(tier.measure, tier, candidates, cases)
+
+    def survey(self, tier: Tier, candidates: Candidates, cases: Array) -> Any:
+        return self._counted(tier.survey, tier, candidates, cases)
+
+    def _counted(self, function: Any, tier: Tier, candidates: Candidates, cases: Array) -> Any:
         start = time.perf_counter()
-        metrics = tier.measure(candidates, cases)
+        metrics = function(candidates, cases)
         spent = self.spent[tier.name]
         spent.evaluations += len(candidates) * len(cases)
         spent.seconds += time.perf_counter() - start

@@ -9,7 +9,7 @@ from pydantic import Field
 from roadbed.envs.compiled import Array
 from roadbed.envs.inputs import Settings
 from roadbed.evolution.evaluator import Evaluator
-from roadbed.evolution.search import Generation, Ranking, Request, Search
+from roadbed.evolution.search import Generation, Ranking, Request, Search, Survey
 from roadbed.evolution.tiers import Metrics, Problem, take
 
 
@@ -39,7 +39,10 @@ class Ladder:
                 asked = search.send(answer)
             except StopIteration as end:
                 return end.value
-            answer = self.answer(asked) if isinstance(asked, Request) else watch(asked)
+            if isinstance(asked, Survey):
+                answer = self.evaluator.survey(self.problem.tiers[asked.tier], asked.candidates, asked.cases)
+            else:
+                answer = self.answer(asked) if isinstance(asked, Request) else watch(asked)
 
     def answer(self, request: Request) -> Ranking:
         tiers, count = self.problem.tiers, len(request.candidates)

@@ -1,7 +1,8 @@
 """What an algorithm asks and is told.
 
-An algorithm is a generator. It yields a Request and is sent the Ranking; it may yield a Generation to say how it
-stands; and it returns the winner's genes. It never calls a simulator, and draws only from the generator it is given.
+An algorithm is a generator. It yields a Request or a Survey and is sent the answer; it may yield a Generation to say
+how it stands; and it returns the winner's genes. It never calls a simulator, and draws only from the generator it is
+given.
 """
 
 from collections.abc import Generator
@@ -29,6 +30,15 @@ class Request:
     """How a candidate's cases on one tier make its fitness there."""
     remember: bool = False
     """Count a candidate's earlier cases too, for as long as each request in a row holds it: its life span."""
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Candidates to look into on one tier. The answer is whatever that tier's `survey` returns."""
+
+    candidates: Candidates
+    tier: int
+    cases: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,4 +71,4 @@ class Generation:
     spread: float = np.nan  # the population's mean distance from its centre, with each gene's range as 1
 
 
-Search: TypeAlias = Generator[Request | Generation, Any, Array]
+Search: TypeAlias = Generator[Request | Survey | Generation, Any, Array]

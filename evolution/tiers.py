@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -31,6 +31,8 @@ class Tier:
     """Cases in one evaluation, where the algorithm does not choose them."""
     noisy: bool = True
     """False if every case gives the same result."""
+    survey: Callable[[Candidates, Array], Any] | None = None
+    """Finer results than metrics, for an algorithm that knows the problem's structure. Priced like `measure`."""
 
     def price(self, candidates: int, cases: int) -> float:
         """What a batch counts for, in nominal seconds."""
