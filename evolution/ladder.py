@@ -8,9 +8,10 @@ from pydantic import Field
 
 from roadbed.envs.compiled import Array
 from roadbed.envs.inputs import Settings
+from roadbed.evolution.climb import Climb, Memory
 from roadbed.evolution.evaluator import Evaluator
 from roadbed.evolution.search import Generation, Ranking, Request, Search, Survey
-from roadbed.evolution.tiers import Metrics, Problem, take
+from roadbed.evolution.tiers import Problem
 
 
 class LadderSettings(Settings):
@@ -30,6 +31,7 @@ class Ladder:
         self.settings = settings or LadderSettings()
         self.evaluator = evaluator or Evaluator()
         self._rng = np.random.default_rng(seed)
+        self._memory = Memory()
 
     def run(self, search: Search, watch: Callable[[Generation], None] = lambda generation: None) -> Array:
         """Answer an algorithm until it returns its winner."""
@@ -45,19 +47,12 @@ class Ladder:
                 answer = self.answer(asked) if isinstance(asked, Request) else watch(asked)
 
     def answer(self, request: Request) -> Ranking:
-        tiers, count = self.problem.tiers, len(request.candidates)
-        levels = range(len(tiers)) if request.tier is None else [request.tier % len(tiers)]
-        scores, reached = np.full((len(tiers), count), np.nan), np.zeros(count, int)
-        metrics: list[Metrics] = [{} for _ in tiers]
-        order, climbing, cases = np.arange(count), count, request.cases
-        for level in levels:
-            chosen = order[:climbing].copy()
-            if cases is None:
-                cases = self.problem.draw_cases(self._rng, tiers[level].cases)
-            for name, values in self.evaluator.evaluate(tiers[level], take(request.candidates, chosen), cases).items():
-                metrics[level][name] = np.full((count, len(cases)), np.nan)
-                metrics[level][name][chosen] = values
-            scores[level], reached[chosen] = metrics[level]["fitness"].mean(axis=1), level
-            order[:climbing] = chosen[np.argsort(self.problem.loss(scores[level, chosen]), kind="stable")]
-            climbing, cases = math.ceil(climbing * self.settings.promote), None
-        return Ranking(order, reached, scores, metrics)
+        climb = Climb(self.problem, request, self.evaluator, self._memory)
+        tiers = len(self.problem.tiers)
+        order, climbing = np.argsort(climb.failed, kind="stable"), climb.count
+        for level in range(tiers) if request.tier is None else [request.tier % tiers]:
+            chosen = order[:climbing]
+            climb.run(level, np.sort(chosen), self._rng)
+            order[:climbing] = chosen[np.argsort(climb.losses()[level, chosen], kind="stable")]
+            climbing = math.ceil(climbing * self.settings.promote)
+        return climb.ranking(order)

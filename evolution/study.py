@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
@@ -63,3 +64,15 @@ class Study(Settings):
     @abstractmethod
     def validate_design(self, design: Any, tiers: Sequence[str], evaluator: Evaluator) -> dict[str, Figures]:
         """A design's figures on each of `tiers`, from cases that no search meets."""
+
+    def validation_tiers(self) -> Sequence[str]:
+        """The tiers that a winner is validated on."""
+        return self.TIERS
+
+    def findings(self, genes: Array) -> dict[str, Any]:
+        """Further keys for result.json."""
+        return {}
+
+    def input_files(self) -> list[Path]:
+        """The files that results depend on. A run is not resumed once one of them has changed."""
+        return []

@@ -72,3 +72,16 @@ def take(candidates: Candidates, indices: Array) -> Candidates:
 def distinct(candidates: Candidates) -> list[Array]:
     """The candidates without their repeats, in order."""
     return list({genes.tobytes(): genes for genes in candidates}.values())
+
+
+def gene_keys(candidates: Candidates) -> list[bytes]:
+    """Each candidate's genes as bytes, by which it is known again."""
+    if isinstance(candidates, np.ndarray) and candidates.size:
+        rows = np.ascontiguousarray(candidates, float).reshape(len(candidates), -1)
+        return rows.view(f"V{rows.shape[1] * 8}").ravel().tolist()
+    return [np.asarray(genes, float).tobytes() for genes in candidates]
+
+
+def empty_cases(fitness: Array) -> Array:
+    """Which cases held nothing to score: NaN for all who did not fail outright. Any other NaN is a failure."""
+    return np.isnan(fitness).any(axis=0) & ~np.isfinite(fitness).any(axis=0)
