@@ -1,12 +1,12 @@
 """The detection region: where a vehicle's centre must be to count as a sighting."""
 
 import math
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from roadbed.envs.compiled import Array
+from roadbed.envs.compiled import Array, inline
 from roadbed.envs.inputs import Settings
 
 
@@ -45,5 +45,11 @@ class Region(Settings):
 
     def holds(self, x: Array, y: Array) -> Array:
         """Which points of the host's frame lie in the region."""
-        behind, ahead, side = self.extent
-        return (x >= -behind) & (x <= ahead) & (np.abs(y) <= side) & (np.hypot(x, y) <= self.reach)
+        return within(x, y, (*self.extent, self.reach))
+
+
+@inline
+def within(x: Any, y: Any, bounds: tuple[float, float, float, float]) -> Any:
+    """`Region.holds` for arrays or, in a kernel, one point. `bounds` is the region's extent and then its reach."""
+    behind, ahead, side, reach = bounds
+    return (x >= -behind) & (x <= ahead) & (np.abs(y) <= side) & (x * x + y * y <= reach * reach + 1e-9)
