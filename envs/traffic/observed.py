@@ -95,7 +95,8 @@ def road_spots(tracks: Tracks, begin: int, end: int) -> Array:
 
     # The lane behind a vehicle of the first frame was in view then, and the lane ahead of one of the last frame.
     nobody = np.zeros(len(vehicles), bool)
-    since[_passes(beyond(early, nobody, COURSE_M), tree)[1]] = -np.inf
+    trailed = _passes(beyond(early, nobody, COURSE_M), tree)[1]
+    since[trailed[seen[trailed] > 0]] = -np.inf
     until[_passes(beyond(nobody, late, COURSE_M), tree)[1]] = np.inf
     # So was all road amid those vehicles; at the end, only if newcomers were recorded.
     since[_amid(places, tracks.places[heads[early]])] = -np.inf

@@ -63,6 +63,15 @@ class Recording:
         runs = self._usable(region)
         return float((runs[:, 2] - runs[:, 1]).sum() / RATE_HZ)
 
+    def fitted(self, region: Region) -> Region | None:
+        """`region` if it leaves any spans; else the largest copy, scaled by tenths, that does; else None."""
+        for tenths in range(10, 0, -1):
+            sizes = region.model_dump(exclude_none=True)
+            scaled = region.but(**{key: metres * tenths / 10 for key, metres in sizes.items()})
+            if self.host_seconds(scaled):
+                return scaled
+        return None
+
     def spans(
         self, host: VehicleKind, region: Region, span_s: float = 30.0, block: tuple[float, float] = (0.0, 1.0)
     ) -> Spans:
@@ -76,9 +85,10 @@ class Recording:
             raise InputError(f"{self.path}: a span lasts at least {1 / RATE_HZ} s, not {span_s}")
         runs = self._usable(region)
         if not len(runs):
-            behind, ahead, side = region.extent
-            cause = f"no car ever has its whole region ({behind:g} m behind, {ahead:g} m ahead, {side:g} m aside)"
-            raise InputError(f"{self.path}: {cause} on recorded road; use a smaller region or a longer stretch")
+            smaller = self.fitted(region)
+            advice = f"the largest that fits is {_sizes(smaller)}" if smaller else "use a longer stretch, with cars"
+            cause = f"no car ever has its whole region ({_sizes(region)}) on recorded road"
+            raise InputError(f"{self.path}: {cause}; {advice}")
         entries, exits = (np.bincount(runs[:, end], minlength=self.tracks.frames + 1) for end in (1, 2))
         elapsed = np.concatenate([[0], np.cumsum(np.cumsum(entries - exits))])  # host-frames before each frame
         opens, closes = np.searchsorted(elapsed, np.multiply(block, elapsed[-1]))
@@ -105,3 +115,7 @@ class Recording:
             runs = np.array(list(usable_frames(self.tracks, self.road, region)), np.int64).reshape(-1, 3)
             self._runs[region] = runs[runs[:, 2] - runs[:, 1] >= SHORTEST_RUN_S * RATE_HZ]
         return self._runs[region]
+
+
+def _sizes(region: Region) -> str:
+    return ", ".join(f"{key} = {metres:g}" for key, metres in region.model_dump(exclude_none=True).items())

@@ -59,7 +59,7 @@ class Spans(Sequence[Scenes]):
         return Scenes.around(self.hosts(index), others, frames[near] - start, self.host, self.region)
 
     def hosts(self, index: int) -> Array:
-        """The study's vehicle in each frame of a span: BODY in world coordinates, with the id of the car it replaces."""
+        """The study's vehicle in each frame of a span: BODY in world coordinates, with the recorded car's id."""
         host, start, stop = self.turns[index]
         rows = self.tracks.rows(host, np.arange(start, stop))
         bodies = self.host.bodies(

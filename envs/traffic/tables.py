@@ -33,12 +33,13 @@ def read_table(path: Path, table: TableFormat | None) -> Iterator[Trace]:
 def _find_layout(sheet: Sheet, given: TableFormat) -> tuple[TableFormat, int, dict[str, str]]:
     """The format, the number of rows above the data, and the SQL of each key's cell."""
     amendments = given.model_dump(exclude_none=True)
+    optional: tuple[str, ...] = ()
     if given.columns:
-        layouts, optional = [amendments], ()
+        layouts = [amendments]
     else:
-        rates = _companion(sheet.path, "recordingMeta", "frameRate", "frameRate")
-        amendments = {"frame_rate_hz": rate.replace(",", ".") for rate in rates} | amendments
-        layouts, optional = [layout | amendments for layout in formats.LAYOUTS.values()], formats.OPTIONAL_KEYS  # type: ignore[assignment]
+        for rate in _companion(sheet.path, "recordingMeta", "frameRate", "frameRate"):
+            amendments.setdefault("frame_rate_hz", rate.replace(",", "."))
+        layouts, optional = [layout | amendments for layout in formats.LAYOUTS.values()], formats.OPTIONAL_KEYS
     for index, row in enumerate(sheet.head):
         filled = max((i + 1 for i, cell in enumerate(row) if cell), default=0)
         numeric = filled > 3 and all(re.fullmatch(r"[-+]?[\d.,]+([eE][-+]?\d+)?", cell) for cell in row[:4])
