@@ -49,6 +49,7 @@ class Ranking:
     reached: Array  # (n,) the highest tier that each one was run on
     scores: Array  # (tiers, n) fitness on each tier; NaN where it was not run there, or failed
     metrics: list[Metrics]  # per tier, name → (n, cases), NaN where it was not run; empty for a tier not run at all
+    audit_pairs: int = 0  # pairs of a candidate and a case that the ladder ran besides, to learn from
 
     @property
     def fitness(self) -> Array:

@@ -32,6 +32,8 @@ class Study(Settings):
     tiers: tuple[str, ...] = Field(min_length=1)
     """The tests that candidates climb, cheap to costly."""
     budget: int = Field(gt=0, le=10**10)
+    time_limit_s: float = Field(0.0, ge=0, le=10**6)
+    """A candidate that takes longer than this on one case has failed. 0 is no limit."""
     ladder: LadderSettings = LadderSettings()
 
     @field_validator("algorithm")
@@ -76,3 +78,9 @@ class Study(Settings):
     def input_files(self) -> list[Path]:
         """The files that results depend on. A run is not resumed once one of them has changed."""
         return []
+
+    def toml(self) -> str:
+        """The study as a commented file."""
+        from roadbed.evolution.problems.studies import study_toml
+
+        return study_toml(self)

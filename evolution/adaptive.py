@@ -1,0 +1,122 @@
+"""The adaptive ladder's decisions: when to audit, which tiers to run, and whom to promote or race."""
+
+import math
+
+import numpy as np
+
+from roadbed.envs.compiled import Array
+from roadbed.evolution.agreement import Agreement
+from roadbed.evolution.climb import Climb
+from roadbed.evolution.promotion import OPEN, by_agreement, by_race
+from roadbed.evolution.tiers import Problem
+
+AUDITED = 16  # candidates in an audit; more where they come nearly free
+FIRST_AUDITS = 45  # candidates that may be audited on credit, while no cheap tier is trusted
+OVERDRAFT = 2  # audits that may be had in advance, to settle a doubt
+REINVESTED = 0.15  # share of the cost of climbing that goes to further audits
+NARROWED = 4.0  # a population whose losses have drawn this much closer is no longer the one that was audited
+WORTHWHILE = 0.9  # a tier screens for the next only if the two together cost under this share of the next alone
+FIRST_HEAT = 3  # fewest cases before a race drops anyone
+
+
+class Adaptive:
+    def __init__(self, problem: Problem, rng: np.random.Generator, trust: float, risk: float, audit: float) -> None:
+        self._problem, self._rng, self._risk, self._audit_share = problem, rng, risk, audit
+        self._top = len(problem.tiers) - 1
+        self.agreement = Agreement(len(problem.tiers), trust)
+        self.audits = self.audited = 0
+        self.audit_cost = 0.0
+        self._credit = 0.0  # nominal seconds that audits may spend
+        self._audited_spread: dict[int, float] = {}  # of each tier's losses, when it first ran after an audit
+        self._stale = False
+
+    def settle(self, climb: Climb) -> None:
+        """Run tiers until it is clear enough who is selected."""
+        if len(climb.open) > 1:
+            self._audit_if_due(climb)
+        top_price = self._price(climb, self._top, len(climb.open))
+        plan = self._plan(climb, top_price)
+        for level, following in zip(plan, [*plan[1:], None], strict=True):
+            if not len(climb.open):
+                break
+            if following is None and self._worth_racing(climb, level, top_price):
+                self._race(climb, level)
+            else:
+                climb.run(level, self._cases(climb, level))
+            if level == plan[0] and plan[-1] != self._top:
+                self._watch_spread(level, climb.losses()[level, climb.open])
+            if following is not None and 0 < climb.keep < len(climb.open):
+                losses = climb.losses()[level, climb.open]
+                climb.settle(by_agreement(losses, climb.keep, self.agreement.recent[level, following], self._risk))
+        self._credit += self._audit_share * top_price + REINVESTED * climb.cost * (plan[-1] == self._top)
+
+    def _plan(self, climb: Climb, top_price: float) -> list[int]:
+        """The tiers to run: one that is trusted to decide, after those that pay their way by screening for it."""
+        count, trusted = len(climb.open), np.flatnonzero(self.agreement.trusted).tolist()
+        slight = [level for level in trusted if self._price(climb, level, count) <= self._audit_share * top_price]
+        plan = [slight[-1] if slight else trusted[0]]
+        if climb.keep >= count or slight:
+            return plan
+        price = self._price(climb, plan[0], count)
+        for level in reversed(range(plan[0])):
+            verdicts = by_agreement(np.arange(count), climb.keep, self.agreement.recent[level, plan[0]], self._risk)
+            promoted = int(np.sum(verdicts == OPEN))
+            rest = price * self._price(climb, plan[0], promoted) / self._price(climb, plan[0], count) if promoted else 0
+            if (screened := self._price(climb, level, count) + rest) < WORTHWHILE * price:
+                plan, price = [level, *plan], screened
+        return plan
+
+    def _cases(self, climb: Climb, level: int) -> int:
+        """As many as the algorithm gave for the first tier, if it gave any."""
+        tier, given = self._problem.tiers[level], climb.request.cases
+        return 1 if not tier.noisy else tier.cases if given is None else len(given)
+
+    def _price(self, climb: Climb, level: int, count: int) -> float:
+        return max(self._problem.tiers[level].price(count, self._cases(climb, level)), 1e-300)
+
+    def _worth_racing(self, climb: Climb, level: int, top_price: float) -> bool:
+        tier, count = self._problem.tiers[level], len(climb.open)
+        comparable = climb.request.statistic == "mean" and not climb.request.remember and climb.given_cases is None
+        costly = self._price(climb, level, count) > self._audit_share * top_price and count * tier.cost > tier.case_cost
+        return comparable and costly and self._cases(climb, level) > FIRST_HEAT and 0 < climb.keep < count
+
+    def _race(self, climb: Climb, level: int) -> None:
+        """Double the cases of those whose place is open, up to the tier's number."""
+        total, done = self._cases(climb, level), 0
+        losses = np.empty((climb.count, 0))
+        while done < total and 0 < climb.keep < len(climb.open):
+            heat = min(max(FIRST_HEAT, total // 4, done), total - done)
+            losses, done = np.hstack([losses, climb.run(level, heat)]), done + heat
+            if done < total and climb.keep < len(climb.open):
+                climb.settle(by_race(losses[climb.open], climb.keep, self._risk))
+
+    def _watch_spread(self, level: int, losses: Array) -> None:
+        spread = float(np.std(losses)) if len(losses) > 2 else math.nan
+        if spread > 0 and spread * NARROWED < self._audited_spread.setdefault(level, spread):
+            self._stale = True
+
+    def _audit_if_due(self, climb: Climb) -> None:
+        """Run a random sample on every tier, whatever the cheap ones think of it, and learn from that."""
+        tiers, top = self._problem.tiers, self._problem.tiers[-1]
+        size = min(len(climb.open), max(AUDITED, int(top.case_cost / max(top.cost, 1e-12))))
+        counts = [self._cases(climb, level) for level in range(len(tiers))]
+        whole, counts[-1] = counts[-1], max(1, counts[-1] // 2)
+        price = sum((1 + tier.noisy) * tier.price(size, count) for tier, count in zip(tiers, counts, strict=True))
+        untried = self.audited < FIRST_AUDITS and not self.agreement.trusted[:-1].any()
+        doubt = self.agreement.doubted.any() and self._credit >= (1 - OVERDRAFT) * price
+        if not (untried or doubt or self._stale or self._credit >= price):
+            return
+        sample = np.sort(self._rng.choice(climb.open, size, replace=False))
+        halves = np.empty((2, len(tiers), size))
+        for half in (0, 1):
+            cases = self._rng.permutation(self._problem.draw_cases(self._rng, max(counts)))
+            for level, tier in enumerate(tiers):
+                fresh = tier.noisy or half == 0
+                halves[half, level] = climb.audit(level, sample, cases[: counts[level]]) if fresh else halves[0, level]
+        if self._stale:
+            self.agreement.fade(1 / NARROWED)
+        self.agreement.add(halves[0], halves[1], whole / counts[-1])
+        self.audits, self.audited, self.audit_cost = self.audits + 1, self.audited + size, self.audit_cost + price
+        if not (untried or self._stale):
+            self._credit -= price
+        self._audited_spread, self._stale = {}, False
