@@ -8,6 +8,7 @@ result moves, turns and mirrors with the recording. docs/traffic.md gives the ru
 import math
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import ConvexHull, KDTree, QhullError
@@ -21,6 +22,8 @@ SPACING_M = 1.97  # between spots
 PASSING_M = 2.31  # a vehicle passes the spots this near: those of its own lane, and those between two lanes
 RIM_M = np.arange(1, 9) * 1.03  # the road goes on beyond a track's ends
 COURSE_M = np.arange(1, 61) * 1.03  # the lane ahead of, or behind, a vehicle that the time window cuts off
+FAR_M = np.arange(2, 100) * 5.03  # how far a lane is taken to run on out of view
+GATE_VEHICLES = 3  # fewer tracks that end at one place may be broken ones
 CHUNK = 200_000
 
 SPOT = record_type(place=np.complex128, since=np.float64, until=np.float64)  # observed in frames since to until
@@ -60,44 +63,28 @@ def _strike_unobserved(
 def road_spots(tracks: Tracks, begin: int, end: int) -> Array:
     """SPOT for the period that holds the vehicles `begin` to `end`."""
     vehicles, (opens, closes) = tracks.vehicles[begin:end], _window(tracks, begin, end)
-    heads, tails = vehicles["row"], vehicles["row"] + vehicles["stop"] - vehicles["first"] - 1
+    durations = vehicles["stop"] - vehicles["first"]
+    heads, tails = vehicles["row"], vehicles["row"] + durations - 1  # each track's first and last sample
     early, late = vehicles["first"] <= opens, vehicles["stop"] > closes
-    moved = np.abs(tracks.places[tails] - tracks.places[heads]) > 2 * SPACING_M
-    driven = tracks.places[heads[0] : tails[-1] + 1]
-
-    def beyond(before: Array, after: Array, metres: Array) -> Array:
-        """Points straight behind the start of the tracks `before`, and ahead of the end of the tracks `after`."""
-        rows = np.concatenate([heads[before], tails[after]])
-        signs = np.repeat([-1, 1], [before.sum(), after.sum()])
-        return (tracks.places[rows, None] + (signs * np.exp(1j * tracks.headings[rows]))[:, None] * metres).ravel()
+    travelled = np.abs(tracks.places[tails] - tracks.places[heads])
+    moved = travelled > 2 * SPACING_M
 
     # Where no newcomer is recorded, a standing queue may grow unseen. Elsewhere, what never moves may be parked.
     on_road = moved | early.all()
-    places = _thin(beyond(on_road, on_road, RIM_M), _thin(driven, driven[:0]))
+    driven = _thin(tracks.places[heads[0] : tails[-1] + 1], np.zeros(0, complex))
+    places = _thin(_Ends.of(tracks, heads[on_road], tails[on_road]).onward(RIM_M), driven)
     tree = _tree(places)
-    since, until = np.full(len(places), np.inf), np.full(len(places), -np.inf)
-    seen = np.zeros(len(places))  # metres driven past each spot
-    for start in range(0, len(driven), CHUNK):
-        chunk = driven[start : start + CHUNK]
-        rows = heads[0] + start + np.arange(len(chunk))
-        owners = np.searchsorted(heads, rows, side="right") - 1
-        frames = (rows - heads[owners] + vehicles["first"][owners]).astype(float)
-        steps = np.abs(tracks.places[np.minimum(rows + 1, tails[owners])] - chunk)
-        sample, spot = _passes(chunk, tree)
-        np.minimum.at(since, spot, frames[sample])
-        np.maximum.at(until, spot, frames[sample])
-        seen += np.bincount(spot, steps[sample], len(places))
+    since, until, seen = _traffic_past(tracks, vehicles, tree)
 
     # What was on the road unrecorded at the start has left it once the slowest vehicle could have; so too at the end.
-    longest = (vehicles["stop"] - vehicles["first"])[moved].max(initial=0)
-    since[seen > 0] = np.minimum(since[seen > 0], opens + longest)
-    until[seen > 0] = np.maximum(until[seen > 0], closes - longest)
+    used, longest = seen > 0, durations[moved].max(initial=0)
+    since[used] = np.minimum(since[used], opens + longest)
+    until[used] = np.maximum(until[used], closes - longest)
 
     # The lane behind a vehicle of the first frame was in view then, and the lane ahead of one of the last frame.
-    nobody = np.zeros(len(vehicles), bool)
-    trailed = _passes(beyond(early, nobody, COURSE_M), tree)[1]
-    since[trailed[seen[trailed] > 0]] = -np.inf
-    until[_passes(beyond(nobody, late, COURSE_M), tree)[1]] = np.inf
+    trailed = _passes(_Ends.of(tracks, heads[early], tails[:0]).onward(COURSE_M), tree)[1]
+    since[trailed[used[trailed]]] = -np.inf
+    until[_passes(_Ends.of(tracks, heads[:0], tails[late]).onward(COURSE_M), tree)[1]] = np.inf
     # So was all road amid those vehicles; at the end, only if newcomers were recorded.
     since[_amid(places, tracks.places[heads[early]])] = -np.inf
     if not early.all():
@@ -106,17 +93,58 @@ def road_spots(tracks: Tracks, begin: int, end: int) -> Array:
     # An unrecorded vehicle needs time to reach a spot from the road that was out of view at the start.
     in_view = since <= opens
     if moved.any() and not in_view.all():
-        paces = np.abs(tracks.places[tails] - tracks.places[heads])[moved] / (tails - heads)[moved]  # m per frame
+        fastest = (travelled[moved] / (durations[moved] - 1)).max()  # m per frame
         depths = _tree(places[~in_view]).query(_points(places[in_view]))[0]
-        until[in_view] = np.maximum(until[in_view], opens + depths / paces.max())
+        until[in_view] = np.maximum(until[in_view], opens + depths / fastest)
 
     # Where more traffic goes by before or after its track than on it, the cameras do not reach.
-    missed = np.bincount(_passes(beyond(moved & ~early, moved & ~late, RIM_M), tree)[1], minlength=len(places))
-    since[missed * RIM_M[0] > seen] = np.inf
+    ends = _Ends.of(tracks, heads[moved & ~early], tails[moved & ~late])
+    missed = np.bincount(_passes(ends.onward(RIM_M), tree)[1], minlength=len(places)) * RIM_M[0]
+    since[missed > seen] = np.inf
 
-    spots = np.zeros(len(places), SPOT)
-    spots["place"], spots["since"], spots["until"] = places, since, until
+    # A lane whose traffic keeps leaving the view runs on, perhaps beside one that stays in view.
+    gates = (missed > seen) & (missed > GATE_VEHICLES * 2 * PASSING_M)
+    outside = tree.query(_points(ends.onward(RIM_M[3:4])))[1]
+    firsts = np.sort(np.unique(outside, return_index=True)[1])
+    leaving = firsts[gates[outside[firsts]]]
+    everywhere = _thin(_Ends(ends.places[leaving], ends.outward[leaving]).onward(FAR_M), places)
+
+    spots = np.zeros(len(everywhere), SPOT)
+    spots["place"], spots["since"] = everywhere, np.inf
+    spots["since"][: len(places)], spots["until"][: len(places)] = since, until
     return spots
+
+
+class _Ends(NamedTuple):
+    """Where tracks begin or end, and the direction that leads away from each."""
+
+    places: Array
+    outward: Array
+
+    @classmethod
+    def of(cls, tracks: Tracks, heads: Array, tails: Array) -> "_Ends":
+        rows, signs = np.concatenate([heads, tails]), np.repeat([-1, 1], [len(heads), len(tails)])
+        return cls(tracks.places[rows], signs * np.exp(1j * tracks.headings[rows]))
+
+    def onward(self, metres: Array) -> Array:
+        return (self.places[:, None] + self.outward[:, None] * metres).ravel()
+
+
+def _traffic_past(tracks: Tracks, vehicles: Array, spots: KDTree) -> tuple[Array, Array, Array]:
+    """For each spot: the first and the last frame in which a vehicle passed it, and the metres driven past it."""
+    firsts, lasts, metres = np.full(spots.n, np.inf), np.full(spots.n, -np.inf), np.zeros(spots.n)
+    heads = vehicles["row"]
+    tails = heads + vehicles["stop"] - vehicles["first"] - 1
+    for start in range(heads[0], tails[-1] + 1, CHUNK):
+        rows = np.arange(start, min(start + CHUNK, tails[-1] + 1))
+        owners = np.searchsorted(heads, rows, side="right") - 1
+        frames = (rows - heads[owners] + vehicles["first"][owners]).astype(float)
+        steps = np.abs(tracks.places[np.minimum(rows + 1, tails[owners])] - tracks.places[rows])
+        sample, spot = _passes(tracks.places[rows], spots)
+        np.minimum.at(firsts, spot, frames[sample])
+        np.maximum.at(lasts, spot, frames[sample])
+        metres += np.bincount(spot, steps[sample], spots.n)
+    return firsts, lasts, metres
 
 
 def _window(tracks: Tracks, begin: int, end: int) -> tuple[int, int]:

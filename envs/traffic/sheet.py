@@ -6,7 +6,9 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import duckdb
 from charset_normalizer import from_bytes
@@ -36,33 +38,48 @@ class Sheet:
         settings = {"memory_limit": "600MB", "temp_directory": str(scratch), "autoinstall_known_extensions": False}
         self.database = duckdb.connect(config={**settings, "threads": min(cores(), 4)})  # type: ignore[dict-item]
         self.database.execute("SET enable_progress_bar = false")
+        file = quoted(glob.escape(str(_as_utf8(path, scratch).resolve())))
+        options = "header=false, comment='', quote='\"', escape='\"', null_padding=true, strict_mode=false"
+        sniff = f"sniff_csv({file}, {options}, all_varchar=true, sample_size=2048)"
+        ((separator, count),) = self.database.sql(f"SELECT Delimiter, len(Columns) FROM {sniff}").fetchall()
+        # The sniffer would also skip the rows that it takes for a title, and so shift the numbers of the others.
+        self.cells = [f"cell{i}" for i in range(count)]
         self.source = (
-            f"read_csv({quoted(glob.escape(str(_as_utf8(path, scratch).resolve())))}, header=false, all_varchar=true, "
-            "null_padding=true, strict_mode=false, hive_partitioning=false, comment='', skip=0, quote='\"', "
-            "escape='\"', sample_size=2048)"
+            f"read_csv({file}, {options}, delim={quoted(separator)}, columns={dict.fromkeys(self.cells, 'VARCHAR')}, "
+            "auto_detect=false, hive_partitioning=false)"
         )
-        first = self.database.sql(f"FROM {self.source} LIMIT {HEAD_ROWS}")
-        self.cells, rows = list(first.columns), first.fetchall()
-        if rows and not any(rows[-1][1:]) and sum(any(row[1:]) for row in rows) < len(rows) / 4:
-            # Columns lined up with spaces, as in NGSIM's downloads, come as one cell.
-            words = f"list_filter(string_split({self.cells[0]}, ' '), lambda word: word <> '')"
+        rows: list[Any] = self.database.sql(f"FROM {self.source} LIMIT {HEAD_ROWS}").fetchall()
+        # Columns lined up with spaces, as in NGSIM's downloads, come as one cell.
+        self.spaced = sum(any(row[1:]) for row in rows) < len(rows) / 4
+        if self.spaced:
+            words = "list_filter(string_split(cell0, ' '), lambda word: word <> '')"
             self.source = f"(SELECT {words} AS words FROM {self.source})"
-            rows = [(row[0] or "").split() for row in rows]  # type: ignore[misc]
+            rows = [(row[0] or "").split() for row in rows]
             self.cells = [f"words[{i + 1}]" for i in range(max(map(len, rows)))]
         self.head = [[(cell or "").strip() for cell in row] for row in rows]
 
-    def number(self, cell: str) -> str:
-        """SQL for a cell's value, NULL if it is no number. The first rows show which mark is the decimal one."""
+    @cached_property
+    def _marks(self) -> tuple[str, str]:
+        """The decimal mark and the one that groups digits. In 1,234 the comma may be either, so that counts least."""
         values = [value for row in self.head for value in row if re.fullmatch(r"[-+]?[\d.,]+", value)]
-        commas = sum(bool(re.fullmatch(r"[^,]*,(\d{1,2}|\d{4,})|.*\..*,\d+", value)) for value in values)
-        points = sum(bool(re.fullmatch(r"[^.]*\.\d+", value)) for value in values)
-        if commas or (not points and any(value.count(",") == 1 for value in values)):
-            group, text = r"\.", f"replace(replace({cell}, '.', ''), ',', '.')"
-            ungrouped = f"CASE WHEN NOT contains({cell}, '.') THEN replace({cell}, ',', '.') END"
-        else:
-            group, text, ungrouped = ",", f"replace({cell}, ',', '')", cell
-        grouped = rf"regexp_full_match({cell}, '\s*[-+]?[1-9]\d{{0,2}}({group}\d{{3}})+([^\d{group}]\d*)?\s*')"
-        return f"coalesce(TRY_CAST({ungrouped} AS DOUBLE), CASE WHEN {grouped} THEN TRY_CAST({text} AS DOUBLE) END)"
+
+        def evidence(mark: str) -> tuple[int, int]:
+            once = [value.split(mark) for value in values if value.count(mark) == 1]
+            decimals = [(whole, part) for whole, part in once if part.isdigit()]
+            return sum(len(part) != 3 or len(whole.lstrip("+-")) > 3 for whole, part in decimals), len(decimals)
+
+        return (",", ".") if evidence(",") > evidence(".") else (".", ",")
+
+    def number(self, cell: str) -> str:
+        """SQL for a cell's value, NULL if it is no number."""
+        mark, group = self._marks
+        usual = cell if mark == "." else f"replace(replace({cell}, '.', '?'), ',', '.')"
+        typeset = rf"\s*[-+−]?(\d+|[1-9]\d{{0,2}}([{group}\pZ]\d{{3}})+)([{mark}]\d*)?\s*"
+        bare = rf"translate(regexp_replace({cell}, '[{group}\pZ]', '', 'g'), '−{mark}', '-.')"
+        return (
+            f"coalesce(TRY_CAST({usual} AS DOUBLE), "
+            f"CASE WHEN regexp_full_match({cell}, '{typeset}') THEN TRY_CAST({bare} AS DOUBLE) END)"
+        )
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import math
 import re
+import statistics
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -43,6 +44,8 @@ def _find_layout(sheet: Sheet, given: TableFormat) -> tuple[TableFormat, int, di
     for index, row in enumerate(sheet.head):
         filled = max((i + 1 for i, cell in enumerate(row) if cell), default=0)
         numeric = filled > 3 and all(re.fullmatch(r"[-+]?[\d.,]+([eE][-+]?\d+)?", cell) for cell in row[:4])
+        if numeric and any(_is_header(above, filled) for above in sheet.head[:index]):
+            break  # the header is another data set's
         names = [plain(name) for name in (formats.NGSIM_HEADERS.get(filled, []) if numeric else row)]
         for layout in layouts:
             wanted = {key: plain(layout[key]) for key in formats.COLUMN_KEYS if key in layout}
@@ -55,6 +58,10 @@ def _find_layout(sheet: Sheet, given: TableFormat) -> tuple[TableFormat, int, di
         if numeric:
             break
     raise InputError(f"{sheet.path}: {_why_unknown(sheet.head[: index + 1] if sheet.head else [[]], given)}")
+
+
+def _is_header(row: list[str], columns: int) -> bool:
+    return abs(sum(cell[:1].isalpha() for cell in row) - columns) < columns / 4
 
 
 def _why_unknown(rows: list[list[str]], given: TableFormat) -> str:
@@ -98,9 +105,13 @@ def _load(sheet: Sheet, table: TableFormat, header_row: int, cells: dict[str, st
         excused = "false" if key in ("time", "x", "y") else f"lower({text}) IN {_BLANKS}"
         sound = f"coalesce(abs({key}) < {1e19 if key == 'time' else 1e9}, false)"
         faults.append(f"WHEN NOT {sound} AND NOT {excused} THEN '{key}:' || {text}")
+    if sheet.spaced:  # there, a blank cell moves all that follow it
+        values["cell_count"] = "len(words)"
+        usual = statistics.mode(len(row) for row in sheet.head if row)
+        faults.insert(0, f"WHEN cell_count <> {usual} THEN 'cells:' || cell_count")
     parsed = ", ".join([f"{sql} AS {k}" for k, sql in values.items()] + [f"{c} AS {k}_text" for k, c in cells.items()])
-    # A row with no position, and no time or no id, is a blank, a note or a total. A header may come again.
-    blank = "x IS NULL AND y IS NULL AND (time IS NULL OR vehicle = '')"
+    # Left out: blank rows, notes, rows of units, a header that comes again, and totals.
+    blank = "time IS NULL AND (x IS NULL AND y IS NULL OR lower(vehicle) IN ('', 'total', 'sum', 'mean', 'average'))"
     sheet.database.execute(
         f"CREATE TABLE cells AS SELECT {', '.join(values)}, ({blank}) AS blank, CASE {' '.join(faults)} END AS fault "
         f"FROM (SELECT {parsed} FROM {sheet.source})"
@@ -110,6 +121,8 @@ def _load(sheet: Sheet, table: TableFormat, header_row: int, cells: dict[str, st
         f"SELECT rowid, fault FROM {rows} AND fault NOT NULL ORDER BY 1 LIMIT 1"
     ).fetchall():
         key, text = fault.split(":", 1)
+        if key == "cells":
+            raise InputError(f"{sheet.path}: row {row + 1}: {text} cells, unlike the other rows")
         expected = "a date like 2022-10-07 17:52:13.5" if (key, table.time_unit) == ("time", "date") else "a number"
         cause = f"{text!r:.40} is not {expected}" if text else "is blank"
         raise InputError(f"{sheet.path}: row {row + 1}: {table.columns[key]} {cause}")

@@ -196,8 +196,8 @@ def _resample(trace: Trace) -> _Track | None:
     times = np.arange(first, max(first, math.floor(trace.time[-1] * RATE_HZ + 1e-3)) + 1) / RATE_HZ
     places = np.interp(times, trace.time, trace.place)
     given, stated = np.isfinite(trace.heading), trace.speed[np.isfinite(trace.speed)]
-    # Over half a second, since positions jitter from frame to frame.
-    lag = min(RATE_HZ // 2, len(places) - 1)
+    # Over two frames, since positions jitter from one to the next.
+    lag = min(2, len(places) - 1)
     speeds = np.abs(places[lag:] - places[: len(places) - lag]) * RATE_HZ / lag if lag else np.zeros(0)
     return _Track(
         site=trace.site,
@@ -225,7 +225,7 @@ def _orient_standing(tracks: list[_Track], path: Path) -> None:
             (track.places, track.headings) for track in tracks if track.site == site and track.headings is not None
         ]
         if not moving:
-            raise InputError(f"{path}: no vehicle moves, so headings are unknown; check x, y and length_unit")
+            raise InputError(f"{path}: no vehicle moves, so headings are unknown; check length_unit and time_unit")
         every = 1 + sum(len(places) for places, _ in moving) // 50_000
         places = np.concatenate([places[::every] for places, _ in moving])
         directions = np.exp(1j * np.concatenate([headings[::every] for _, headings in moving]))
