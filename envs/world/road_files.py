@@ -52,6 +52,7 @@ class UsualTraffic(Settings):
     mix: Mix = Field({"car": 0.72, "van": 0.14, "truck": 0.08, "motorcycle": 0.06})
     density_per_km: float = Field(16.0, ge=0.1, le=2000)
     sight_m: float = Field(80.0, gt=0, le=5000)
+    settle_s: float = Field(2.0, ge=0, le=600)
 
 
 class RoadPlan(Settings):

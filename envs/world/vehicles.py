@@ -12,7 +12,7 @@ from roadbed.envs.world.bodies import CATEGORIES, upright_bodies
 
 
 class VehicleKind(Settings):
-    """A vehicle's body. Its frame is ISO 8855, with the origin on the ground under the body's centre."""
+    """A vehicle and its usual driver. Its frame is ISO 8855, with the origin on the ground under its centre."""
 
     format: Literal[1] = 1
     name: str
@@ -23,6 +23,20 @@ class VehicleKind(Settings):
     height_m: float = Field(gt=0, le=6)
     clearance_m: float = Field(ge=0)
     """Rays pass under the body below this height."""
+    mass_kg: float = Field(1500.0, ge=0.1, le=1e5)
+    wheelbase_m: float | None = Field(None, gt=0)
+    """The axles lie evenly about the centre; by default 60% of the length apart."""
+    max_steering_deg: float = Field(35.0, ge=5, le=70)
+    max_acceleration_mps2: float = Field(4.0, gt=0, le=20)
+    max_braking_mps2: float = Field(10.0, ge=0.5, le=20)
+    """What the brakes can ask of the tyres; the road's friction may give less."""
+    top_speed_mps: float = Field(50.0, gt=0, le=90)
+    cruise_share: float = Field(1.0, ge=0.1, le=2)
+    """Its drivers' mean cruise speed, as a share of the speed limit."""
+    usual_acceleration_mps2: float = Field(1.8, ge=0.05, le=20)
+    headway_s: float = Field(1.3, ge=0.5, le=10)
+    """The mean time gap that its drivers keep."""
+    standstill_gap_m: float = Field(2.0, ge=0.1, le=20)
 
     @model_validator(mode="after")
     def _check_shape(self) -> Self:
@@ -30,6 +44,8 @@ class VehicleKind(Settings):
             raise ValueError("clearance_m must be less than height_m")
         if self.round and self.length_m != self.width_m:
             raise ValueError("a robot is round, so length_m and width_m must be equal")
+        if self.wheelbase_m and self.wheelbase_m > self.length_m:
+            raise ValueError("wheelbase_m must not exceed length_m")
         return self
 
     @property
