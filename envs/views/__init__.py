@@ -2,6 +2,7 @@
 
 from roadbed.envs.views.animation import write_animation
 from roadbed.envs.views.cameras import CAMERAS, Camera
+from roadbed.envs.views.inferred_road import infer_road
 from roadbed.envs.views.pictures import Above, Chase
 from roadbed.envs.views.snapshot import BEAM, CRASHED, DETECTED, MISSED, PLAIN, Snapshot, mounted_beams
 from roadbed.envs.views.window import Window, has_display
@@ -19,6 +20,7 @@ __all__ = [
     "Snapshot",
     "Window",
     "has_display",
+    "infer_road",
     "mounted_beams",
     "write_animation",
 ]

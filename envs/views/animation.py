@@ -29,7 +29,7 @@ def write_animation(
     images = _images(frames)
     tick = 10 if format == "gif" else 1  # ms; rounding the ends of frames, not their lengths, keeps the pace
     durations = np.diff(np.round(np.arange(len(images) + 1) * 1000 / fps / tick).astype(int) * tick).tolist()
-    options = {"quality": 70, "method": 2} if format == "webp" else {"optimize": False}
+    options = {"quality": 64, "method": 2} if format == "webp" else {"optimize": False}
     first, *rest = _in_one_palette(images) if format == "gif" else images
     encoded = io.BytesIO()
     first.save(encoded, format, save_all=True, append_images=rest, duration=durations, loop=0, **options)

@@ -13,7 +13,8 @@ from roadbed.envs.world.bodies import hit_distance
 NARROW_RAD = math.radians(3)  # a narrower beam is a line
 WIDE_RAD = math.radians(45)  # a wider one has a colour of its own
 _RAY_STEP_RAD, _MAX_WEDGES = math.radians(0.4), 300
-_NARROW, _WIDE = finish("#4fe0ff", glow=1.0), finish("#b48cff", glow=1.0)
+_WALL_M = 9.0
+_NARROW, _WIDE = finish("#4fe0ff", glow=1.0), finish("#fff27a", glow=1.0)
 
 Stroke = Callable[[Array, Array, float], Array]  # starts, ends and a width in pixels, to quadrilaterals
 
@@ -45,9 +46,10 @@ def line_ends(beams: Array, bodies: Array) -> Array:
     return beams["origin"] + lengths[:, None] * forward
 
 
-def tint(fov: float, opacity: float | Array = 1.0) -> Array:
-    """The finish of a beam, in one opacity or an array of them."""
-    surface = np.tile(_WIDE if fov > WIDE_RAD else _NARROW, (*np.shape(opacity), 1))
+def tint(fov: ArrayLike, opacity: ArrayLike = 1.0) -> Array:
+    """The finishes of beams. The arguments broadcast against each other."""
+    fov, opacity = np.broadcast_arrays(fov, opacity)
+    surface = np.where(fov[..., None] > WIDE_RAD, _WIDE, _NARROW)
     surface[..., OPACITY - COLOUR] = opacity
     return surface
 
@@ -59,42 +61,63 @@ def spokes(fov: float) -> Array:
     return np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
 
 
+def drawable(beams: Array) -> tuple[Array, Array]:
+    """The beams that are drawn as lines, and those that are drawn as fans."""
+    numbers = beams["origin"].sum(axis=1) + beams["axes"].sum(axis=(1, 2)) + beams["range"] + beams["fov"]
+    beams = beams[np.isfinite(numbers) & (beams["range"] > 0)]
+    return beams[beams["fov"] < NARROW_RAD], beams[beams["fov"] >= NARROW_RAD]
+
+
 def beam_triangles(beams: Array, bodies: Array, origin: Array, stroke: Stroke) -> list[Array]:
     """All the beams, in metres from `origin`."""
-    beams = beams[(beams["range"] > 0) & np.isfinite(beams["range"])]
-    lines, fans = beams[beams["fov"] < NARROW_RAD], beams[beams["fov"] >= NARROW_RAD]
-    parts = [part for fan in fans for part in _fan(fan, bodies, origin, stroke)]
+    lines, fans = drawable(beams)
+    parts = _fans(fans, bodies, origin, stroke) if len(fans) else []
     if len(lines):
         starts, ends = lines["origin"] - origin, line_ends(lines, bodies) - origin
-        parts.append(faces(stroke(starts, ends, 1.3), tint(0, np.array([0.9, 0.5, 0.5, 0.9])), 0))
+        parts.append(faces(stroke(starts, ends, 1.3), tint(0.0, np.array([0.9, 0.5, 0.5, 0.9])), 0))
         hits = np.linalg.norm(ends - starts, axis=1) < lines["range"] - 1e-3
         tips = ends[hits] - 0.3 * lines["axes"][hits, 0]
         parts.append(faces(stroke(tips, ends[hits], 3.5), finish("#ffffff", glow=1.0), 0))
     return parts
 
 
-def _fan(beam: Array, bodies: Array, origin: Array, stroke: Stroke) -> list[Array]:
-    fov, limit = float(beam["fov"]), float(beam["range"])
-    directions = spokes(fov) @ beam["axes"]
-    lengths = reach(beam["origin"], directions, np.full(len(directions), limit), bodies)
+def _fans(fans: Array, bodies: Array, origin: Array, stroke: Stroke) -> list[Array]:
+    local = [spokes(fov) for fov in fans["fov"].tolist()]
+    owner = np.repeat(np.arange(len(fans)), [len(rays) for rays in local])
+    directions = np.concatenate([rays @ axes for rays, axes in zip(local, fans["axes"], strict=True)])
+    limit, fov = fans["range"][owner], fans["fov"][owner]
+    lengths = reach(fans["origin"][owner], directions, limit, bodies)
+    apex = fans["origin"][owner] - origin
+
     # Thin wedges are slow to draw, and are needed only at the edges of bodies.
-    edge = np.abs(np.diff(lengths, 2)) > 0.03
-    kept = np.r_[True, edge, True] | (np.arange(len(lengths)) % 6 == 0)
-    jump = (np.abs(np.diff(lengths)) > 0.15 * np.minimum(lengths[:-1], lengths[1:]))[kept[:-1]]
-    directions, lengths = directions[kept], lengths[kept]
-    apex = beam["origin"] - origin
-    rim = apex + lengths[:, None] * directions
-    wedges = np.stack([np.broadcast_to(apex, rim[1:].shape), rim[:-1], rim[1:]], axis=1)
+    first, last = np.diff(owner, prepend=-1) > 0, np.diff(owner, append=len(fans)) > 0
+    bent = np.r_[True, np.abs(np.diff(lengths, 2)) > 0.03, True]
+    kept = np.flatnonzero(first | last | bent | (np.arange(len(owner)) % 6 == 0))
+    rays = np.column_stack([kept[:-1], kept[1:]])[~last[kept[:-1]]]  # (wedges, 2)
+    right, out = rays[:, :1], lengths[rays]
     # The wedge at the edge of a body's shadow stops with its shorter ray.
-    out = np.column_stack([0 * jump, lengths[:-1], lengths[1:]])
-    shorter = out[jump, 1:].min(axis=1, keepdims=True)
-    wedges[jump, 1:] = apex + (wedges[jump, 1:] - apex) * (shorter / out[jump, 1:])[..., None]
-    out[jump, 1:] = shorter
-    strength = 1.0 if fov < math.pi else 0.6
-    parts = [
-        faces(wedges, tint(fov, strength * (0.5 - 0.3 * out / limit)), 0),
-        faces(stroke(wedges[:, 1], wedges[:, 2], 1.2), tint(fov, 0.8), 0),
+    shorter = out.min(axis=1, keepdims=True)
+    out = np.where((rays[:, 1:] == right + 1) & (out > 1.15 * shorter), shorter, out)
+    rims = apex[rays] + out[..., None] * directions[rays]
+    opacity = (0.48 - 0.32 * np.pad(out, [(0, 0), (1, 0)]) / limit[right]) * np.where(fov[right] < math.pi, 1.0, 0.6)
+
+    sides = np.flatnonzero((first | last) & (fov < 2 * math.pi - 1e-6))
+    ends = apex[sides] + lengths[sides, None] * directions[sides]
+    walls = _walls(fans[owner[sides]], directions[sides], bodies) - origin
+    return [
+        faces(np.concatenate([apex[right], rims], axis=1), tint(fov[right], opacity), 0),
+        faces(walls, tint(fov[sides, None], np.array([0.45, 0.0, 0.0])), 0),
+        faces(stroke(rims[:, 0], rims[:, 1], 1.2), tint(fov[right], 0.8), 0),
+        faces(stroke(apex[sides], ends, 1.0), tint(fov[sides, None], 0.7), 0),
     ]
-    if fov < 2 * math.pi - 1e-6:
-        parts.append(faces(stroke(np.array([apex, apex]), rim[[0, -1]], 1.0), tint(fov, 0.7), 0))
-    return parts
+
+
+def _walls(fans: Array, sides: Array, bodies: Array) -> Array:
+    """Upright triangles on the sides of fans, which show their vertical field of view near the sensor."""
+    half = np.nan_to_num(fans["vertical_fov"]).clip(0, 2.5)[:, None] / 2
+    length = np.minimum(fans["range"], _WALL_M)
+    corners = [fans["origin"]]
+    for sign in (-1, 1):
+        direction = np.cos(half) * sides + sign * np.sin(half) * fans["axes"][:, 2]
+        corners.append(fans["origin"] + reach(fans["origin"], direction, length, bodies)[:, None] * direction)
+    return np.stack(corners, axis=1)

@@ -62,7 +62,7 @@ def named_camera(name: str, road: Road | None, host: Array | None = None) -> Cam
     """One of CAMERAS. The chase camera stands further off from a host that is longer than a car."""
     if name == "chase":
         scale = 1.0 if host is None else max(1.0, math.sqrt(host["half"][0] / 2.25))
-        return Camera(eye=(-13.5 * scale, -3.2 * scale, 5.2 * scale), target=(10, 0.6, 0.9), fov_deg=64)
+        return Camera(eye=(-13.5 * scale, 3.0 * scale, 5.4 * scale), target=(10, -0.8, 0.8), fov_deg=64)
     if name == "high" and road is not None and len(road.buildings):  # steep, to see down into a street
         return Camera(eye=(-30, 0, 115), target=(5, 0, 0), fov_deg=76)
     if name == "high":

@@ -33,7 +33,7 @@ class Canvas:
         self._lens = np.zeros(1, raster.LENS)
 
     def begin(self, eye: Array, axes: Array, focal: float, visibility: float) -> None:
-        """Start a picture, which the first mesh must cover. `axes` are right, down and forward; `focal` is in pixels."""
+        """Start a picture, which the first meshes must cover. The arguments are those of `raster.LENS`."""
         self._lens[0] = (eye, axes, focal * self._samples, visibility)
         self._depth.view(np.uint8).fill(0)
 

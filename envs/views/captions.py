@@ -21,7 +21,7 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
 
 def write_caption(picture: Array, caption: str) -> None:
     """Write on a dark label in the bottom left corner, in place."""
-    size = max(9, round(max(picture.shape[0], picture.shape[1] * 9 / 16) / 28))
+    size = max(9, round(max(picture.shape[0], picture.shape[1] * 9 / 16) / 30))
     text, font = " ".join(caption[:MAX_CHARACTERS].split()), _font(size)
     corner = picture[-3 * size :]
     image = Image.fromarray(corner)

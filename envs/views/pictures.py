@@ -13,7 +13,7 @@ from roadbed.envs.views.cameras import Camera, Sight, level_axes, named_camera
 from roadbed.envs.views.canvas import Canvas, pose
 from roadbed.envs.views.captions import write_caption
 from roadbed.envs.views.marks import badge, halo
-from roadbed.envs.views.meshes import mesh, unit
+from roadbed.envs.views.meshes import box, mesh, unit
 from roadbed.envs.views.raster import FLAT, SHADOW, SHEER, SOLID, SUN
 from roadbed.envs.views.scenery import Scenery
 from roadbed.envs.views.snapshot import Snapshot
@@ -22,7 +22,8 @@ from roadbed.envs.world.bodies import BUILDING
 from roadbed.envs.world.roads import Road
 
 _ONTO_GROUND = np.array([(1, 0, 0), (0, 1, 0), (-SUN[0] / SUN[2], -SUN[1] / SUN[2], 0)])  # along the sun's rays
-_LEAST_SHADOW_PIXELS = 12  # a body that looks shorter casts none
+_SMALL_PIXELS = 32  # a body that looks shorter casts the shadow of a box, which is quicker
+_BLOCK = mesh(box((-0.9, 0.9), (-0.9, 0.9), (-1, 0.6), landscape.ASPHALT))
 
 
 class _View:
@@ -77,10 +78,12 @@ class _View:
 
 def _draw_under_bodies(canvas: Canvas, staged: Stage, pixel: Array) -> None:
     bodies = staged.bodies
-    large = 2 * bodies["half"].max(axis=1) > _LEAST_SHADOW_PIXELS * pixel
-    flattened = staged.poses @ _ONTO_GROUND
-    for index in np.flatnonzero(large):
-        canvas.draw(staged.meshes[index], flattened[index], SHADOW)
+    large = (2 * bodies["half"].max(axis=1) > _SMALL_PIXELS * pixel) | bodies["round"]
+    poses = staged.poses.copy()
+    poses[~large, :3] = (bodies["axes"] * bodies["half"][..., None])[~large]
+    poses[~large, 3] = bodies["centre"][~large]
+    for body_mesh, is_large, flattened in zip(staged.meshes, large, poses @ _ONTO_GROUND, strict=True):
+        canvas.draw(body_mesh if is_large else _BLOCK, flattened, SHADOW)
     for index in np.flatnonzero((large | (staged.marks > 0)) & (bodies["kind"] != BUILDING)):
         body = bodies[index]
         half_length, half_width = (round(half, 1) for half in body["half"][:2].tolist())
@@ -91,7 +94,7 @@ def _draw_under_bodies(canvas: Canvas, staged: Stage, pixel: Array) -> None:
 def _draw_badges(canvas: Canvas, staged: Stage, sight: Sight, pixel: Array) -> None:
     """Signs over marked bodies, far ones first. Nothing hides them: a missed body is often a hidden one."""
     for index in sorted(np.flatnonzero(staged.marks), key=lambda index: -pixel[index]):
-        body, radius = staged.bodies[index], min(max(0.3, 5.5 * pixel[index]), 9 * pixel[index])
+        body, radius = staged.bodies[index], min(max(0.25, 5.5 * pixel[index]), 7.5 * pixel[index])
         lift = 1.5 * radius + abs(sight.axes[2, 2]) * np.abs(body["axes"][:2] @ sight.axes[1]) @ body["half"][:2] * 0.8
         above = body["centre"] + (0, 0, body["half"][2]) - lift * sight.axes[1]
         canvas.draw(badge(int(staged.marks[index])), pose(above, sight.axes * [[radius], [-radius], [0]]), FLAT)

@@ -24,7 +24,7 @@ SHADOW = 1  # darkens what is there, at most once
 SOLID = 2  # opaque and one-sided, with depth
 SHEER = 3  # translucent, and hidden by solids
 
-SUN = (-0.28, -0.60, 0.75)  # towards it
+SUN = (-0.36, 0.56, 0.746)  # towards it
 HAZE = (0.74, 0.82, 0.84)
 _SUNLIGHT = (0.46, 0.42, 0.33)
 _SKYLIGHT = (0.72, 0.74, 0.80)
@@ -79,7 +79,7 @@ def _light(corner: Array, normal: Vector, ray: Vector, paint: Vector, visibility
 
 @inline
 def _narrow(edge: Vector, y: float, left: float, right: float) -> tuple[float, float]:
-    """The part of [left, right) on a row that lies inside an edge. Two triangles that share it split the row exactly."""
+    """The part of [left, right) on a row that lies inside an edge. Triangles that share it split the row exactly."""
     level = edge[1] * y + edge[2]
     if edge[0] > 0.0:
         return max(left, -level / edge[0]), right

@@ -43,7 +43,8 @@ def stage(snapshot: Snapshot, bodies: Array, shown: Array) -> Stage:
     marks = np.zeros(len(bodies), np.int64)
     if snapshot.marks is not None:
         marks[: len(snapshot.marks)] = snapshot.marks
-    shown = shown & (bodies["half"] > 0).all(axis=1)
+    numbers = bodies["half"].sum(axis=1) + bodies["axes"].sum(axis=(1, 2))
+    shown = shown & (bodies["half"] > 0).all(axis=1) & np.isfinite(numbers)
     colours, bodies = paints(bodies)[shown], bodies[shown]
     # A body's solid starts at its ground clearance; its model starts under its wheels.
     half = bodies["half"]

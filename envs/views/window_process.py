@@ -13,13 +13,13 @@ from scipy.spatial.transform import Rotation
 
 from roadbed.envs.compiled import Array
 from roadbed.envs.views import landscape
-from roadbed.envs.views.beams import NARROW_RAD, line_ends, spokes, tint
+from roadbed.envs.views.beams import drawable, line_ends, spokes, tint
 from roadbed.envs.views.cameras import level_axes
 from roadbed.envs.views.marks import badge, halo
 from roadbed.envs.views.meshes import COLOUR, GLOW, NORMAL, OPACITY, PAINTED, Mesh, faces, moved
 from roadbed.envs.views.raster import SUN
 from roadbed.envs.views.scenery import Scenery
-from roadbed.envs.views.snapshot import Snapshot
+from roadbed.envs.views.snapshot import BEAM, Snapshot
 from roadbed.envs.views.staging import stage, with_buildings
 from roadbed.envs.views.window import SHOWN
 from roadbed.envs.world.client import pybullet
@@ -48,7 +48,7 @@ class Theatre:
         for flag in (pybullet.COV_ENABLE_GUI, pybullet.COV_ENABLE_MOUSE_PICKING, pybullet.COV_ENABLE_SHADOWS):
             pybullet.configureDebugVisualizer(flag, 0)
         pybullet.configureDebugVisualizer(lightPosition=[1000 * part for part in SUN])
-        pybullet.resetDebugVisualizerCamera(16, -80, -18, (0, 0, 0))
+        pybullet.resetDebugVisualizerCamera(11, -98, -20, (0, 0, 0))
 
     def show(self, snapshot: Snapshot) -> None:
         host = snapshot.bodies[0]
@@ -62,8 +62,8 @@ class Theatre:
         _, _, view, *_, yaw, pitch, distance, _ = pybullet.getDebugVisualizerCamera()
         facing = np.reshape(view, (4, 4))[:3, :3].T  # rows: right, up and towards the eye
         self._cast_bodies(snapshot, bodies, facing)
-        if snapshot.beams is not None:
-            self._cast_fans(snapshot.beams[snapshot.beams["fov"] >= NARROW_RAD])
+        lines, fans = drawable(np.zeros(0, BEAM) if snapshot.beams is None else snapshot.beams)
+        self._cast_fans(fans)
         # Nothing moves until every prop exists; making one takes several of the window's frames.
         for prop in before.keys() - self._placed.keys() if not rebuild else ():
             pybullet.resetBasePositionAndOrientation(prop, *_AWAY)
@@ -74,9 +74,9 @@ class Theatre:
         target = np.array([*(host["centre"] - self._origin)[:2], 2.0])
         pybullet.resetDebugVisualizerCamera(distance, yaw + heading - self._heading, pitch, target)
         self._heading = heading
-        self._draw_lines(snapshot, bodies)
+        self._draw_lines(lines, bodies)
         if snapshot.caption or self._caption >= 0:
-            corner = target + distance * (np.array([-1.1, 0.8, 0]) @ facing)
+            corner = target + distance * (np.array([-1.2, 0.85, 0]) @ facing)
             text = snapshot.caption.replace("·", "|").encode("ascii", "replace").decode() or " "
             self._caption = pybullet.addUserDebugText(text, corner, (0, 0, 0), 1.4, replaceItemUniqueId=self._caption)
         if rebuild:
@@ -120,11 +120,8 @@ class Theatre:
             shape = round(float(beam["fov"]), 3), round(float(beam["range"]), 1)
             self._cast(shape, partial(_fan, *shape), beam["origin"], beam["axes"])
 
-    def _draw_lines(self, snapshot: Snapshot, bodies: Array) -> None:
-        ends = np.zeros((0, 2, 3))
-        if snapshot.beams is not None:
-            beams = snapshot.beams[snapshot.beams["fov"] < NARROW_RAD]
-            ends = np.stack([beams["origin"], line_ends(beams, bodies)], axis=1) - self._origin
+    def _draw_lines(self, beams: Array, bodies: Array) -> None:
+        ends = np.stack([beams["origin"], line_ends(beams, bodies)], axis=1) - self._origin
         while len(self._lines) > len(ends):
             pybullet.removeUserDebugItem(self._lines.pop())
         old = self._lines + [-1] * (len(ends) - len(self._lines))
