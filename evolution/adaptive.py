@@ -1,13 +1,13 @@
 """The adaptive ladder's decisions: when to audit, which tiers to run, and whom to promote or race."""
 
-import math
+from itertools import pairwise
 
 import numpy as np
 
 from roadbed.envs.compiled import Array
 from roadbed.evolution.agreement import Agreement
 from roadbed.evolution.climb import Climb
-from roadbed.evolution.promotion import OPEN, by_agreement, by_race
+from roadbed.evolution.promotion import DROPPED, OPEN, by_agreement, by_race
 from roadbed.evolution.tiers import Problem
 
 AUDITED = 16  # candidates in an audit; more where they come nearly free
@@ -36,19 +36,30 @@ class Adaptive:
             self._audit_if_due(climb)
         top_price = self._price(climb, self._top, len(climb.open))
         plan = self._plan(climb, top_price)
-        for level, following in zip(plan, [*plan[1:], None], strict=True):
-            if not len(climb.open):
-                break
-            if following is None and self._worth_racing(climb, level, top_price):
-                self._race(climb, level)
-            else:
+        for level, following in pairwise(plan):
+            if climb.undecided or not climb.entered:
                 climb.run(level, self._cases(climb, level))
-            if level == plan[0] and plan[-1] != self._top:
-                self._watch_spread(level, climb.losses()[level, climb.open])
-            if following is not None and 0 < climb.keep < len(climb.open):
+            if climb.undecided:
                 losses = climb.losses()[level, climb.open]
                 climb.settle(by_agreement(losses, climb.keep, self.agreement.recent[level, following], self._risk))
-        self._credit += self._audit_share * top_price + REINVESTED * climb.cost * (plan[-1] == self._top)
+        if climb.undecided or not climb.entered:
+            self._decide(climb, plan[-1], top_price)
+        self._credit += self._audit_share * top_price + REINVESTED * climb.cost * (self._top in climb.entered)
+
+    def _decide(self, climb: Climb, level: int, top_price: float) -> None:
+        """Let a trusted tier choose. If it ties more leaders than can be kept, they go on to the next trusted one."""
+        entrants = climb.open
+        if self._worth_racing(climb, level, top_price):
+            self._race(climb, level)
+        else:
+            climb.run(level, self._cases(climb, level))
+        if level == self._top:
+            return
+        losses = climb.losses()[level]
+        self._watch_spread(level, losses[entrants])
+        if climb.undecided and losses[climb.open[climb.keep]] == (lead := losses[climb.open[0]]):
+            climb.settle(np.where(losses[climb.open] == lead, OPEN, DROPPED))
+            self._decide(climb, level + 1 + int(self.agreement.trusted[level + 1 :].argmax()), top_price)
 
     def _plan(self, climb: Climb, top_price: float) -> list[int]:
         """The tiers to run: one that is trusted to decide, after those that pay their way by screening for it."""
@@ -78,20 +89,21 @@ class Adaptive:
         tier, count = self._problem.tiers[level], len(climb.open)
         comparable = climb.request.statistic == "mean" and not climb.request.remember and climb.given_cases is None
         costly = self._price(climb, level, count) > self._audit_share * top_price and count * tier.cost > tier.case_cost
-        return comparable and costly and self._cases(climb, level) > FIRST_HEAT and 0 < climb.keep < count
+        return comparable and costly and self._cases(climb, level) > FIRST_HEAT and climb.undecided
 
     def _race(self, climb: Climb, level: int) -> None:
         """Double the cases of those whose place is open, up to the tier's number."""
         total, done = self._cases(climb, level), 0
         losses = np.empty((climb.count, 0))
-        while done < total and 0 < climb.keep < len(climb.open):
+        while done < total and climb.undecided:
             heat = min(max(FIRST_HEAT, total // 4, done), total - done)
             losses, done = np.hstack([losses, climb.run(level, heat)]), done + heat
-            if done < total and climb.keep < len(climb.open):
+            if done < total and climb.undecided:
                 climb.settle(by_race(losses[climb.open], climb.keep, self._risk))
 
     def _watch_spread(self, level: int, losses: Array) -> None:
-        spread = float(np.std(losses)) if len(losses) > 2 else math.nan
+        scored = losses[np.isfinite(losses)]
+        spread = float(scored.std()) if len(scored) > 2 else 0.0
         if spread > 0 and spread * NARROWED < self._audited_spread.setdefault(level, spread):
             self._stale = True
 

@@ -67,6 +67,10 @@ class Climb:
             self._failed[:] = [key in memory.failed for key in self._keys]
             self._drop_failed()
 
+    @property
+    def undecided(self) -> bool:
+        return 0 < self.keep < len(self.open)
+
     def run(self, level: int, count: int) -> Array:
         """Run the open ones on common cases, and order them: the request's own cases at first, then `count` new ones.
 

@@ -47,7 +47,7 @@ class Evaluator:
         self.workers, self.journal, self.scope = workers, journal, scope
         self.spent: dict[str, Spent] = defaultdict(Spent)
         self.failures: list[Failure] = []  # the first ones; `spent` counts them all
-        self._working: set[str] = set()
+        self.working: set[str] = set()  # the tiers that have scored a candidate
 
     def evaluate(self, tier: Tier, candidates: Candidates, cases: Array) -> Metrics:
         """Metrics for every pair. An evaluation that raises, hangs or dies is an error."""
@@ -58,7 +58,7 @@ class Evaluator:
         metrics, causes = self._measure(tier, candidates, cases, forgiving=True)
         scored = np.isfinite(metrics["fitness"])
         if scored.all():
-            self._working.add(tier.name)
+            self.working.add(tier.name)
             return metrics
         failed = np.flatnonzero(~(scored | empty_cases(metrics["fitness"])).all(axis=1))
         for place in failed[: FAILURES_KEPT - len(self.failures)]:
@@ -66,8 +66,8 @@ class Evaluator:
             self.failures.append(Failure(tier.name, candidates[place].tolist(), cause, trace))
         self.spent[tier.name].failures += len(failed)
         if scored.any():
-            self._working.add(tier.name)
-        elif tier.name not in self._working and self.spent[tier.name].failures >= HOPELESS:
+            self.working.add(tier.name)
+        elif tier.name not in self.working and self.spent[tier.name].failures >= HOPELESS:
             cause = next(iter(causes.values()), "returned NaN or infinity")
             raise EvaluationError(f"tier {tier.name!r} has failed on every candidate; the last {cause}")
         return metrics

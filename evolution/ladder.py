@@ -53,7 +53,7 @@ class Ladder:
         self._promoted: Counter[int] = Counter()  # candidates that came to a tier from a lower one
         self._used: Counter[int] = Counter()  # requests, by tier
 
-    def run(self, search: Search, watch: Callable[[Generation], None] = lambda generation: None) -> Array:
+    def run(self, search: Search, watch: Callable[[Generation], Any] = lambda generation: None) -> Array:
         """Answer an algorithm until it returns its winner."""
         answer = None
         while True:
@@ -63,8 +63,11 @@ class Ladder:
                 return end.value
             if isinstance(asked, Survey):
                 answer = self.evaluator.survey(self.problem.tiers[asked.tier], asked.candidates, asked.cases)
+            elif isinstance(asked, Request):
+                answer = self.answer(asked)
             else:
-                answer = self.answer(asked) if isinstance(asked, Request) else watch(asked)
+                watch(asked)
+                answer = None
 
     def rank(self, candidates: Iterable[ArrayLike], keep: int | None = None, tier: int | None = None) -> Ranking:
         """Rank an outside optimiser's candidates, of which it keeps the better half unless `keep` says otherwise."""

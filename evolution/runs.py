@@ -3,8 +3,8 @@
 import hashlib
 import json
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -81,6 +81,18 @@ def resume(
     return _carry_out(study or _loaded(folder / folders.STUDY), folder, workers, scheduler, watch, fresh=False)
 
 
+@contextmanager
+def open_ladder(
+    study: Study | str | Path, *, checkpoint: str | Path | None = None, workers: int = 1, scheduler: str | None = None
+) -> Iterator[Ladder]:
+    """A study's ladder, for an outside optimiser. With a checkpoint file, a seeded script that is run again resumes."""
+    study = _loaded(study)
+    with open_workers(workers, scheduler, study.time_limit_s) as pool:
+        problem = study.problem()
+        with Journal(checkpoint, _origins(study)) if checkpoint else nullcontext() as journal:
+            yield Ladder(problem, study.seed, study.ladder, Evaluator(pool, journal))
+
+
 def _loaded(study: Study | str | Path) -> Study:
     if isinstance(study, Study):
         return study
@@ -116,7 +128,7 @@ def _carry_out(
                 raise
             return attempt.break_off()
         except Exception:
-            if folder and fresh and not attempt.history.generations:  # nothing to resume: leave the folder free
+            if folder and fresh and not attempt.ladder.evaluator.working:  # nothing to resume: leave the folder free
                 stack.close()
                 folders.release(folder)
             raise

@@ -84,4 +84,4 @@ def gene_keys(candidates: Candidates) -> list[bytes]:
 
 def empty_cases(fitness: Array) -> Array:
     """Which cases held nothing to score: NaN for all who did not fail outright. Any other NaN is a failure."""
-    return np.isnan(fitness).any(axis=0) & ~np.isfinite(fitness).any(axis=0)
+    return np.asarray(np.isnan(fitness).any(axis=0) & ~np.isfinite(fitness).any(axis=0))
