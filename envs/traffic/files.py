@@ -10,7 +10,7 @@ from roadbed.envs.traffic.tracks import make_tracks
 
 __all__ = ["Recording", "TableFormat", "read_recording"]
 
-MAX_BYTES = 10_000_000_000  # all of NGSIM has 2 GB
+MAX_BYTES = 4_000_000_000  # a 15-minute NGSIM recording has under 200 MB
 
 
 def read_recording(path: str | Path, table: TableFormat | None = None) -> Recording:

@@ -43,7 +43,7 @@ def _find_layout(sheet: Sheet, given: TableFormat) -> tuple[TableFormat, int, di
         layouts, optional = [layout | amendments for layout in formats.LAYOUTS.values()], formats.OPTIONAL_KEYS
     for index, row in enumerate(sheet.head):
         filled = max((i + 1 for i, cell in enumerate(row) if cell), default=0)
-        numeric = filled > 3 and all(re.fullmatch(r"[-+]?[\d.,]+([eE][-+]?\d+)?", cell) for cell in row[:4])
+        numeric = filled > 3 and all(re.fullmatch(r"[-+]?\d[\d.,\s]*([eE][-+]?\d+)?", cell) for cell in row[:4])
         if numeric and any(_is_header(above, filled) for above in sheet.head[:index]):
             break  # the header is another data set's
         names = [plain(name) for name in (formats.NGSIM_HEADERS.get(filled, []) if numeric else row)]
@@ -67,7 +67,8 @@ def _is_header(row: list[str], columns: int) -> bool:
 def _why_unknown(rows: list[list[str]], given: TableFormat) -> str:
     header = [name for name in max(rows, key=lambda row: sum(cell[:1].isalpha() for cell in row)) if name]
     if sum(name[0].isalpha() for name in header) < 4:
-        return f"no header, and {sum(map(bool, rows[-1]))} columns where NGSIM has 18 or 24; add a row of column names"
+        columns = max((i + 1 for i, cell in enumerate(rows[-1]) if cell), default=0)
+        return f"no header, and {columns} columns where NGSIM has 18 or 24; add a row of column names"
     for name in given.columns.values():
         if plain(name) not in map(plain, header):
             return unknown("column", name, header)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,9 +17,9 @@ from roadbed.envs.world.bodies import CATEGORIES, upright_bodies
 from roadbed.envs.world.vehicles import VehicleKind, load_vehicle
 
 RATE_HZ = 10
-MAX_SAMPLES = 50_000_000  # at 10 Hz; all of NGSIM has 12 million
+MAX_SAMPLES = 20_000_000  # at 10 Hz: about 2 GB while reading. A 15-minute NGSIM recording has 1.2 million
 MAX_VEHICLES = 200_000
-MAX_STEP_S = 10.0  # between two rows of one vehicle
+MIN_STEP_S, MAX_STEP_S = 0.0009, 10.0  # between two rows of one vehicle
 PAUSE_S = 60.0  # with no vehicle for this long, the cameras were off
 
 VEHICLE = record_type(
@@ -133,7 +133,7 @@ def make_tracks(traces: Iterable[Trace], path: Path) -> Tracks:
     for trace in traces:
         again = np.diff(trace.time, prepend=-np.inf) == 0
         if len(moved := np.unique(trace.time[again & (np.abs(trace.place - np.roll(trace.place, 1)) > 0.01)])):
-            clashes.append((moved[0], trace.name, len(moved)))
+            clashes.append((moved[0], " of ".join(filter(None, [trace.name, trace.site])), len(moved)))
         for part in _visits(trace.rows(~again), path):
             samples += int(np.ptp(part.time) * RATE_HZ) + 1
             if samples > MAX_SAMPLES or len(tracks) >= MAX_VEHICLES:
@@ -143,7 +143,8 @@ def make_tracks(traces: Iterable[Trace], path: Path) -> Tracks:
     if not tracks:
         raise InputError(f"{path}: holds no vehicles")
     tracks.sort(key=lambda track: (track.site, track.first, len(track.name), track.name))
-    _orient_standing(tracks, path)
+    for _, neighbours in groupby(tracks, key=lambda track: track.site):
+        _orient_standing(list(neighbours), path)
     faults = _clash_faults(clashes) or _unit_faults(tracks)
     joined = _join(tracks)
     if np.median((counts := joined.head_counts())[counts > 0]) <= 1:
@@ -161,8 +162,8 @@ def _visits(trace: Trace, path: Path) -> Iterator[Trace]:
     """Split an id's rows where it comes back later, or somewhere it could not have driven to."""
     steps, moves = np.diff(trace.time), np.abs(np.diff(trace.place))
     usual = float(np.median(steps)) if len(steps) else 0.0
-    if usual > MAX_STEP_S and len(steps) >= 20 and steps.max() < 1.5 * usual:
-        raise InputError(f"{path}: vehicle {trace.name} has a row only every {usual:g} s; check time_unit")
+    if not MIN_STEP_S <= usual <= MAX_STEP_S and len(steps) >= 20 and steps.max() < 1.5 * usual:
+        raise InputError(f"{path}: vehicle {trace.name} has a row every {usual:.3g} s; check time_unit")
     breaks = (steps > np.clip(3 * usual, 2.0, MAX_STEP_S)) | (moves > 30.0 + 100.0 * steps)
     for start, stop in pairwise([0, *np.flatnonzero(breaks) + 1, len(trace.time)]):
         yield trace.rows(slice(start, stop))
@@ -220,19 +221,19 @@ def _resample(trace: Trace) -> _Track | None:
 
 
 def _orient_standing(tracks: list[_Track], path: Path) -> None:
-    for site in {track.site for track in tracks if track.headings is None}:
-        moving = [
-            (track.places, track.headings) for track in tracks if track.site == site and track.headings is not None
-        ]
-        if not moving:
-            raise InputError(f"{path}: no vehicle moves, so headings are unknown; check length_unit and time_unit")
-        every = 1 + sum(len(places) for places, _ in moving) // 50_000
-        places = np.concatenate([places[::every] for places, _ in moving])
-        directions = np.exp(1j * np.concatenate([headings[::every] for _, headings in moving]))
-        for track in tracks:
-            if track.site == site and track.headings is None:
-                heading, track.oriented = borrowed_heading(track.places.mean(), places, directions)
-                track.headings = np.full(len(track.places), heading)
+    """Give the vehicles of one site that never move a heading."""
+    moving = [(track.places, track.headings) for track in tracks if track.headings is not None]
+    if len(moving) == len(tracks):
+        return
+    if not moving:
+        raise InputError(f"{path}: no vehicle moves, so headings are unknown; check length_unit and time_unit")
+    every = 1 + sum(len(places) for places, _ in moving) // 50_000
+    places = np.concatenate([places[::every] for places, _ in moving])
+    directions = np.exp(1j * np.concatenate([headings[::every] for _, headings in moving]))
+    for track in tracks:
+        if track.headings is None:
+            heading, track.oriented = borrowed_heading(track.places.mean(), places, directions)
+            track.headings = np.full(len(track.places), heading)
 
 
 def _clash_faults(clashes: list[tuple[float, str, int]]) -> list[str]:

@@ -108,3 +108,11 @@ def test_a_stretch_shorter_than_the_region_is_refused_with_one_that_fits(tmp_pat
     with pytest.raises(InputError, match=r"short\.csv: no car ever .* fits is ahead_m = 42, behind_m = 28"):
         recording.spans(CAR, HIGHWAY)
     assert len(recording.spans(CAR, recording.fitted(HIGHWAY)))
+
+
+def test_ragged_edges_leave_out_few_vehicles(tmp_path):
+    truth = highway(90.0)
+    starts, ends = np.random.default_rng(0).uniform(108, 120, (2, truth["id"].max() + 1))[:, truth["id"]]
+    recorded = truth[(truth["place"].real > -starts) & (truth["place"].real < ends)]
+    real, counted = true_and_counted(truth, recorded, HIGHWAY, tmp_path / "ragged.csv")
+    assert 0.998 * real < counted <= real

@@ -195,7 +195,7 @@ def test_a_bad_format_or_path_gets_its_cause(tmp_path):
         PLAIN.but(length_unit=None)
     with pytest.raises(InputError, match="check time_unit"):
         read_recording(path, PLAIN.but(time_unit="frame", frame_rate_hz=0.001))
-    with pytest.raises(InputError, match="and time_unit"):
+    with pytest.raises(InputError, match=r"every 0\.0001 s; check time_unit"):
         read_recording(path, PLAIN.but(time_unit="ms"))
     with pytest.raises(InputError, match="row 10: 17 cells"):
         read_recording(write_cells(tmp_path / "a.txt", [*CELLS[:9], CELLS[9][1:], *CELLS[10:]], " "))
