@@ -13,7 +13,7 @@ from roadbed.envs.world.bodies import BUILDING
 MARK_COLOURS = {DETECTED: "#2ee6b0", MISSED: "#ff9d14", CRASHED: "#e0195f"}
 HOST_PAINT = rgb("#1668f0")
 
-_PAINTS = np.array([rgb(c) for c in ("#e9eaec", "#b8322f", "#9aa3ad", "#d9b24a", "#39414e", "#4d8577", "#c96f3b")])
+_PAINTS = np.array([rgb(c) for c in ("#e9eaec", "#b8322f", "#9aa3ad", "#d9b24a", "#7b4f7e", "#4d8577", "#c96f3b")])
 _WALLS = np.array([rgb(c) for c in ("#e2d5bf", "#c48f78", "#cfd5da", "#d9bd92", "#b3bdb4")])
 _INK, _PAPER = finish("#14202b", glow=1.0), finish("#ffffff", glow=1.0)
 

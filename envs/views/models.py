@@ -1,6 +1,7 @@
 """What each kind of body looks like. A model stands on z = 0, faces +x, and is stretched to fit its body."""
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -234,12 +235,19 @@ def _building(length: float, width: float, height: float) -> Model:
     return Model(mesh(*parts), (length, width, height))
 
 
-_BUILDERS = {"car": _car, "van": _van, "truck": _truck, "motorcycle": _motorcycle, "robot": _robot}
+_BUILDERS: dict[str, Callable[..., Model]] = {
+    "car": _car,
+    "van": _van,
+    "truck": _truck,
+    "motorcycle": _motorcycle,
+    "robot": _robot,
+    "building": _building,
+}
 
 
 @functools.lru_cache(maxsize=256)
 def _built(category: str, *size: int) -> Model:
-    return _building(*size) if category == "building" else _BUILDERS[category](*size)  # type: ignore[operator]
+    return _BUILDERS[category](*size)
 
 
 def model(kind: int, length: float, width: float, height: float) -> Model:

@@ -114,7 +114,8 @@ class Scenery:
                 clearance = np.minimum(clearance, _from_rectangles(points + origin, x, y, heading, *half))
         if own and len(blocks := road.buildings):
             heading = np.arctan2(blocks["axes"][:, 0, 1], blocks["axes"][:, 0, 0])
-            from_walls = _from_rectangles(points + origin, *blocks["centre"].T[:2], heading, *blocks["half"].T[:2])
+            (x, y, _), (half_length, half_width, _) = blocks["centre"].T, blocks["half"].T
+            from_walls = _from_rectangles(points + origin, x, y, heading, half_length, half_width)
             clearance = np.minimum(clearance, from_walls)
         return clearance
 

@@ -106,7 +106,7 @@ class Theatre:
     def _cast_bodies(self, snapshot: Snapshot, bodies: Array, facing: Array) -> None:
         near = np.linalg.norm(bodies["centre"] - bodies["centre"][0], axis=1) < landscape.VISIBILITY_M / 2
         for body, mark, mesh, pose in zip(*stage(snapshot, bodies, near), strict=True):
-            outline = (*body["half"][:2].round(1).tolist(), bool(body["round"]))
+            outline = (round(body["half"][0], 1), round(body["half"][1], 1), bool(body["round"]))
             key = (body["kind"], *outline, round(body["half"][2], 1), *pose[4])
             self._cast(key, partial(_fitted, mesh, pose), pose[3], body["axes"])
             if mark:
