@@ -15,9 +15,10 @@ STUDY, CHECKPOINT, DESIGN, RESULT, REPORT = (
     "result.json",
     "report.html",
 )
+FRONT = "front"  # a folder of further designs
 
 
-def refuse_if_taken(folder: Path, names: tuple[str, ...] = (CHECKPOINT, STUDY, DESIGN, RESULT, REPORT)) -> None:
+def refuse_if_taken(folder: Path, names: tuple[str, ...] = (CHECKPOINT, STUDY, DESIGN, RESULT, REPORT, FRONT)) -> None:
     """Raise an InputError if a run could not be written to `folder` without overwriting something."""
     try:
         nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
@@ -59,6 +60,11 @@ def release(folder: Path) -> None:
 def write_whole(path: Path, text: str) -> None:
     """Write or replace a file in one step."""
     _draft(path, text).replace(path)
+
+
+def write_design(path: Path, design: Any) -> None:
+    path.parent.mkdir(exist_ok=True)
+    write_whole(path, design.model_dump_json(indent=1, exclude_none=True) + "\n")
 
 
 def _draft(path: Path, text: str) -> Path:

@@ -1,6 +1,7 @@
 """How a search stood, generation by generation."""
 
 from collections import deque
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from roadbed.envs.compiled import Array
 from roadbed.evolution.ladder import Ladder
 from roadbed.evolution.search import Generation
+from roadbed.evolution.tiers import Candidates
 
 MAX_ENTRIES = 2000  # past this, every other entry is dropped
 LEADERS_KEPT = 100
@@ -31,6 +33,10 @@ class History:
             if len(self._entries) > MAX_ENTRIES:
                 self._entries, self._stride = self._entries[::2], self._stride * 2
         self.generations += 1
+
+    @property
+    def kept(self) -> Mapping[str, Candidates]:
+        return self._latest[1].kept if self._latest else {}
 
     def entries(self) -> list[dict[str, Any]]:
         """Evenly spaced generations, and the last."""

@@ -182,7 +182,11 @@ class _Attempt:
         validator = Evaluator(searcher.workers, searcher.journal, scope="validation")
         self._save(genes, {}, validator, interrupted=True)  # the winner is safe, whatever becomes of its validation
         figures = self.study.validate_design(self.study.design(genes), self.study.validation_tiers(), validator)
-        return self._save(genes, figures, validator, interrupted=False, **self.study.findings(genes))
+        findings = self.study.findings(genes, self.history.kept, validator)
+        for name, design in findings.pop("front_designs", {}).items():
+            if self.folder:
+                folders.write_design(self.folder / folders.FRONT / name, design)
+        return self._save(genes, figures, validator, interrupted=False, **findings)
 
     def break_off(self) -> Run:
         genes, validator = self.best(), _HastyEvaluator()
@@ -212,9 +216,7 @@ class _Attempt:
         }
         text = folders.json_text(result)
         if self.folder:
-            folders.write_whole(
-                self.folder / folders.DESIGN, design.model_dump_json(indent=1, exclude_none=True) + "\n"
-            )
+            folders.write_design(self.folder / folders.DESIGN, design)
             folders.write_whole(self.folder / folders.RESULT, text)  # last, as it says that the run is complete
         return Run(self.study, genes, design, json.loads(text), self.folder)
 

@@ -5,8 +5,8 @@ how it stands; and it returns the winner's genes. It never calls a simulator, an
 given.
 """
 
-from collections.abc import Generator
-from dataclasses import dataclass
+from collections.abc import Generator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -70,6 +70,7 @@ class Generation:
     best: Array  # the genes it would return now
     scores: Array  # (tiers, n) the population's fitness, as in a Ranking
     spread: float = np.nan  # the population's mean distance from its centre, with each gene's range as 1
+    kept: Mapping[str, Candidates] = field(default_factory=dict)  # more for the study's findings, such as a front
 
 
 Search: TypeAlias = Generator[Request | Survey | Generation, Any, Array]

@@ -1,7 +1,7 @@
 """What every study has: how to search, and the steps that each kind of study fills in."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeAlias
 
@@ -13,7 +13,7 @@ from roadbed.envs.inputs import Settings, unknown
 from roadbed.evolution.evaluator import Evaluator
 from roadbed.evolution.ladder import LadderSettings
 from roadbed.evolution.search import Search
-from roadbed.evolution.tiers import Problem
+from roadbed.evolution.tiers import Candidates, Problem
 
 Figures: TypeAlias = dict[str, Any]  # JSON: a figure by its name, and its 95% interval under name + "_ci95"
 
@@ -71,8 +71,11 @@ class Study(Settings):
         """The tiers that a winner is validated on."""
         return self.TIERS
 
-    def findings(self, genes: Array) -> dict[str, Any]:
-        """Further keys for result.json."""
+    def findings(self, genes: Array, kept: Mapping[str, Candidates], evaluator: Evaluator) -> dict[str, Any]:
+        """Further keys for result.json, from the winner and what the last Generation kept.
+
+        The key "front_designs" holds designs by file name, which go to the run's folder `front`.
+        """
         return {}
 
     def input_files(self) -> list[Path]:
