@@ -22,7 +22,7 @@ NO_HIT, GROUND = -1, -2  # rows that `cast` returns
 
 # Collision groups. Springs carry a vehicle, so only a wreck needs to meet the ground.
 _RAYS, _GROUND, _SOLIDS = 1, 2, 4
-_BATCH = pybullet.MAX_RAY_INTERSECTION_BATCH_SIZE - 1  # beyond it, rays vanish silently
+_SPAWN_FIELDS = ("kind", "x", "y", "cos", "sin", "speed", "yaw_rate")
 _flat = chain.from_iterable
 
 
@@ -68,8 +68,7 @@ class BulletWorld(World):
             any(map(pybullet.applyExternalForce, rows, base, forces, points, frame, clients))
             any(map(pybullet.applyExternalTorque, rows, base, torques, frame, clients))
             pybullet.stepSimulation(client)
-            if contacts := pybullet.getContactPoints(physicsClientId=client):
-                self._flag_crashes(contacts)
+            self._flag_crashes()
             poses = _flat(_flat(map(pybullet.getBasePositionAndOrientation, rows, clients)))
             motions = _flat(_flat(map(pybullet.getBaseVelocity, rows, clients)))
             self._poses = np.fromiter(poses, float, self._poses.size).reshape(-1, 7)
@@ -80,7 +79,9 @@ class BulletWorld(World):
             for row in np.flatnonzero(self.vehicles["id"] != self._ids).tolist():
                 self._take_state(row)
                 self._put(row)
-        pybullet.performCollisionDetection(client)  # rays look bodies up by their bounds, which a step leaves behind
+        # A step leaves the contacts, and the bounds by which rays find bodies, as they were before it.
+        pybullet.performCollisionDetection(client)
+        self._flag_crashes()
 
     def bodies(self) -> Array:
         """BODY (rows,): the host, the other vehicles, then the buildings."""
@@ -95,13 +96,9 @@ class BulletWorld(World):
         starts, ends = np.asarray(starts, float), np.asarray(ends, float)
         if starts.shape != ends.shape or starts.shape[1:] != (3,) or not math.isfinite((ends - starts).sum()):
             raise InputError(f"rays need finite starts and ends of one shape (n, 3), not {starts.shape}, {ends.shape}")
-        hits: list[tuple] = []
-        for first in range(0, len(starts), _BATCH):
-            batch = slice(first, first + _BATCH)
-            hits += pybullet.rayTestBatch(starts[batch].tolist(), ends[batch].tolist(), physicsClientId=self.client.id)
-        rows = np.array([hit[0] for hit in hits], np.int64)
+        rows, fractions = self.client.cast(starts, ends)
         rows[rows == self._count + len(self.arrays.buildings)] = GROUND
-        return rows, np.array([hit[2] for hit in hits], float)
+        return rows, fractions
 
     def close(self) -> None:
         self.client.close()
@@ -123,11 +120,11 @@ class BulletWorld(World):
     def _take_state(self, row: int) -> None:
         """Stand a newly spawned vehicle level on its springs."""
         vehicle = self.vehicles[row]
-        kind, x, y, cos, sin, speed, side, yaw_rate = vehicle.item()[1:9]
+        kind, x, y, cos, sin, speed, yaw_rate = (vehicle[name] for name in _SPAWN_FIELDS)
         half_heading = math.atan2(sin, cos) / 2
         height = self.arrays.kinds["centre_height"][kind]
         self._poses[row] = x, y, height, 0.0, 0.0, math.sin(half_heading), math.cos(half_heading)
-        self._motions[row] = speed * cos - side * sin, speed * sin + side * cos, 0.0, 0.0, 0.0, yaw_rate
+        self._motions[row] = speed * cos, speed * sin, 0.0, 0.0, 0.0, yaw_rate
         self._ids[row] = vehicle["id"]
 
     def _put(self, row: int) -> None:
@@ -167,9 +164,9 @@ class BulletWorld(World):
             return self.client.createCollisionShape(pybullet.GEOM_CYLINDER, radius=half[0], height=2 * half[2])
         return self.client.createCollisionShape(pybullet.GEOM_BOX, halfExtents=half.tolist())
 
-    def _flag_crashes(self, contacts: Sequence[tuple]) -> None:
-        vehicles = self.vehicles
-        for _, first, second, _, _, _, _, _, distance, force, *_ in contacts:
+    def _flag_crashes(self) -> None:
+        for contact in pybullet.getContactPoints(physicsClientId=self.client.id):
+            (first, second), (distance, force), vehicles = contact[1:3], contact[8:10], self.vehicles
             for row, other in ((first, second), (second, first)):
                 # Bullet also lists points that are merely near.
                 if (distance <= 0.0 or force > 0.0) and row < self._count and not vehicles["crashed"][row]:

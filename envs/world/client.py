@@ -9,6 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
+import numpy as np
+
+from roadbed.envs.compiled import Array
+
 
 @contextmanager
 def silenced() -> Iterator[None]:
@@ -31,6 +35,8 @@ with silenced():
     import pybullet
 
 __all__ = ["Client", "pybullet", "silenced"]
+
+_BATCH = pybullet.MAX_RAY_INTERSECTION_BATCH_SIZE - 1  # beyond it, rays vanish silently
 
 
 class Client:
@@ -59,6 +65,14 @@ class Client:
     def close(self) -> None:
         """Disconnect. A second call does nothing."""
         self._disconnect()
+
+    def cast(self, starts: Array, ends: Array) -> tuple[Array, Array]:
+        """The body that each ray first meets (−1 for none), and at which fraction of its length."""
+        hits: list[tuple] = []
+        for first in range(0, len(starts), _BATCH):
+            batch = slice(first, first + _BATCH)
+            hits += pybullet.rayTestBatch(starts[batch].tolist(), ends[batch].tolist(), physicsClientId=self.id)
+        return np.array([hit[0] for hit in hits], np.int64), np.array([hit[2] for hit in hits], float)
 
     def __getattr__(self, name: str) -> Any:
         return partial(getattr(pybullet, name), physicsClientId=self.id)

@@ -1,0 +1,95 @@
+"""Compiled detection: the model's rays, cast at exact solids."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from roadbed.envs.compiled import Array, Record, inline, kernel, spread
+from roadbed.envs.sensing.rays import RAYS, Axes, aim, in_reach, look, origin, outline_radius, overlap
+from roadbed.envs.sensing.rigs import Rig
+from roadbed.envs.traffic.scenes import Scenes
+from roadbed.envs.world.bodies import Vector, along, centre, dot, hit_distance
+
+LEVEL_GROUND = np.array([[0.0, 0.0, 1.0, 0.0]])
+
+
+def detect(rig: Rig, scenes: Scenes, host: Array, seed: int = 0, noise_deg: float = 0.0) -> Array:
+    """Which sightings each sensor detects, bool (sensors, sightings). `host` is the host's BODY in its own frame."""
+    return _run(rig, scenes, host, seed, noise_deg, hiding=True)
+
+
+def detect_each(rig: Rig, bodies: Array, host: Array) -> Array:
+    """The same for bodies that stand around the host one at a time, so that none hides another."""
+    return _run(rig, Scenes(bodies, np.array([0, len(bodies)]), np.ones(len(bodies), bool), LEVEL_GROUND), host)
+
+
+def _run(rig: Rig, scenes: Scenes, host: Array, seed: int = 0, noise_deg: float = 0.0, hiding: bool = False) -> Array:
+    seen = np.zeros((len(rig), np.count_nonzero(scenes.sighted)), np.bool_)
+    scene = (scenes.bodies, scenes.starts, scenes.sighted, np.ascontiguousarray(scenes.ground))
+    settings = (host, int(seed), math.radians(noise_deg), hiding)
+    spread(_detect, len(rig.cones), rig.cones, *scene, *settings, seen, grain=1 + 30_000 // (1 + seen.shape[1]))
+    return seen
+
+
+@inline
+def _hidden(bodies: Array, first: int, last: int, target: int, start: Vector, direction: Vector, reach: float) -> bool:
+    for row in range(first, last):
+        body = bodies[row]
+        offset = along(centre(body), start, -1.0)
+        ahead, squared = dot(offset, direction), outline_radius(body) ** 2 + body.half[2] ** 2
+        if dot(offset, offset) - ahead * ahead < squared and row != target:
+            if hit_distance(body, start, direction) < reach:
+                return True
+    return False
+
+
+@inline
+def sees(cone: Record, axes: Axes, bodies: Array, target: int, first: int, last: int, host: Any, ground: Any) -> bool:
+    """Whether a beam detects bodies[target], past the host, the ground and bodies[first:last], in the host's frame."""
+    body, start = bodies[target], origin(cone)
+    right, left = overlap(cone, axes, body)
+    for ray in range(RAYS if right <= left else 0):
+        exists, direction = aim(cone, axes, body, right, left, ray)
+        reach = hit_distance(body, start, direction) if exists else math.inf
+        if (
+            cone.near <= reach <= cone.far
+            and dot((ground[0], ground[1], ground[2]), along(start, direction, reach)) + ground[3] >= 0.0
+            and hit_distance(host, start, direction) > reach
+            and not _hidden(bodies, first, last, target, start, direction, reach)
+        ):
+            return True
+    return False
+
+
+@kernel
+def _detect(
+    start: int,
+    stop: int,
+    cones: Array,
+    bodies: Array,
+    starts: Array,
+    sighted: Array,
+    ground: Array,
+    host: Array,
+    seed: int,
+    noise: float,
+    hiding: bool,
+    seen: Array,
+) -> None:
+    for index in range(start, stop):
+        cone, column = cones[index], 0
+        for frame in range(len(starts) - 1):
+            first, last = starts[frame], starts[frame + 1]
+            if first == last:
+                continue
+            axes = look(cone, seed, frame, noise)
+            for row in range(first, last):
+                if sighted[row]:
+                    if (
+                        in_reach(cone, axes, bodies[row])
+                        and not seen[cone.sensor, column]
+                        and sees(cone, axes, bodies, row, first, last if hiding else first, host[0], ground[frame])
+                    ):
+                        seen[cone.sensor, column] = True
+                    column += 1
