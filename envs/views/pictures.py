@@ -17,7 +17,7 @@ from roadbed.envs.views.meshes import box, mesh, unit
 from roadbed.envs.views.raster import FLAT, SHADOW, SHEER, SOLID, SUN
 from roadbed.envs.views.scenery import Scenery
 from roadbed.envs.views.snapshot import Snapshot
-from roadbed.envs.views.staging import Stage, host_of, stage, with_buildings
+from roadbed.envs.views.staging import Stage, host_of, stage
 from roadbed.envs.world.bodies import BUILDING
 from roadbed.envs.world.roads import Road
 
@@ -40,10 +40,10 @@ class _View:
             raise RuntimeError("this view is closed")
         canvas, scenery = self._open
         visibility = landscape.VISIBILITY_M if horizon else math.inf
-        bodies = with_buildings(snapshot.bodies, self.road)
+        bodies = snapshot.bodies
         shown = self._in_sight(bodies, sight, visibility)
         shown[0] &= with_host
-        staged, tile = stage(snapshot, bodies, shown), scenery.around(*sight.eye[:2])
+        staged, tile = stage(snapshot, shown), scenery.around(*sight.eye[:2])
         pixel = np.maximum((staged.bodies["centre"] - sight.eye) @ sight.axes[2], 0.1) / sight.focal  # m, at each body
 
         canvas.begin(*sight, visibility)
@@ -134,7 +134,7 @@ class Chase(_View):
             sight = self._camera.sight(host, self.size)
             return self._paint(snapshot, sight, horizon=True, with_host=self._camera.frame != "body")
         sight = named_camera("chase", self.road, host).sight(host, self.size)
-        return self._paint(snapshot, _in_the_open(sight, with_buildings(snapshot.bodies, self.road)), horizon=True)
+        return self._paint(snapshot, _in_the_open(sight, snapshot.bodies), horizon=True)
 
 
 class Above(_View):

@@ -8,9 +8,7 @@ from roadbed.envs.compiled import Array
 from roadbed.envs.views.marks import paints
 from roadbed.envs.views.meshes import Mesh
 from roadbed.envs.views.models import model
-from roadbed.envs.views.snapshot import Snapshot
-from roadbed.envs.world.bodies import BUILDING
-from roadbed.envs.world.roads import Road
+from roadbed.envs.views.snapshot import PLAIN, Snapshot
 
 MAX_CLEARANCE_M = 0.7  # a body higher off the ground is in the air, and takes its wheels with it
 
@@ -24,13 +22,6 @@ class Stage(NamedTuple):
     poses: Array  # (n, 5, 3), as `canvas.pose` makes them
 
 
-def with_buildings(bodies: Array, road: Road | None) -> Array:
-    """The bodies, and the road's buildings unless some are among them already."""
-    if road is None or not len(road.buildings) or (bodies["kind"] == BUILDING).any():
-        return bodies
-    return np.concatenate([bodies, road.buildings], dtype=bodies.dtype)
-
-
 def host_of(snapshot: Snapshot) -> Array:
     host = snapshot.bodies[0]
     if not (np.isfinite(host["centre"]).all() and np.isfinite(host["axes"]).all()):
@@ -38,11 +29,10 @@ def host_of(snapshot: Snapshot) -> Array:
     return host
 
 
-def stage(snapshot: Snapshot, bodies: Array, shown: Array) -> Stage:
-    """Stage the rows `shown` (a mask) of `bodies`, which begin with the snapshot's own."""
-    marks = np.zeros(len(bodies), np.int64)
-    if snapshot.marks is not None:
-        marks[: len(snapshot.marks)] = snapshot.marks
+def stage(snapshot: Snapshot, shown: Array) -> Stage:
+    """Stage the bodies that the mask `shown` picks."""
+    bodies = snapshot.bodies
+    marks = np.full(len(bodies), PLAIN) if snapshot.marks is None else snapshot.marks
     numbers = bodies["half"].sum(axis=1) + bodies["axes"].sum(axis=(1, 2))
     shown = shown & (bodies["half"] > 0).all(axis=1) & np.isfinite(numbers)
     colours, bodies = paints(bodies)[shown], bodies[shown]

@@ -20,7 +20,7 @@ from roadbed.envs.views.meshes import COLOUR, GLOW, NORMAL, OPACITY, PAINTED, Me
 from roadbed.envs.views.raster import SUN
 from roadbed.envs.views.scenery import Scenery
 from roadbed.envs.views.snapshot import BEAM, Snapshot
-from roadbed.envs.views.staging import stage, with_buildings
+from roadbed.envs.views.staging import stage
 from roadbed.envs.views.window import SHOWN
 from roadbed.envs.world.client import pybullet
 from roadbed.envs.world.roads import Road
@@ -29,6 +29,7 @@ REBUILD_M = 500.0  # the scene is built anew when the host is this far from its 
 MAX_PROPS = 600  # or when it holds this many, since pybullet frees shapes only at a reset
 _LAYER_M = 0.025  # between layers on the ground, so that they do not flicker
 _MAX_TRIANGLES = 2700  # in one shape; macOS takes 8,192 vertices
+_ROWS = [[0.0] * 3 for _ in range(6 * _MAX_TRIANGLES)]
 _AWAY = ((0, 0, -5000), (0, 0, 0, 1))
 
 
@@ -58,10 +59,9 @@ class Theatre:
             self._build_scenery(host["centre"])
         before, self._placed = self._placed, {}
         self._used.clear()
-        bodies = with_buildings(snapshot.bodies, self._road)
         _, _, view, *_, yaw, pitch, distance, _ = pybullet.getDebugVisualizerCamera()
         facing = np.reshape(view, (4, 4))[:3, :3].T  # rows: right, up and towards the eye
-        self._cast_bodies(snapshot, bodies, facing)
+        self._cast_bodies(snapshot, facing)
         lines, fans = drawable(np.zeros(0, BEAM) if snapshot.beams is None else snapshot.beams)
         self._cast_fans(fans)
         # Nothing moves until every prop exists; making one takes several of the window's frames.
@@ -74,7 +74,7 @@ class Theatre:
         target = np.array([*(host["centre"] - self._origin)[:2], 2.0])
         pybullet.resetDebugVisualizerCamera(distance, yaw + heading - self._heading, pitch, target)
         self._heading = heading
-        self._draw_lines(lines, bodies)
+        self._draw_lines(lines, snapshot.bodies)
         if snapshot.caption or self._caption >= 0:
             corner = target + distance * (np.array([-1.2, 0.85, 0]) @ facing)
             text = snapshot.caption.replace("·", "|").encode("ascii", "replace").decode() or " "
@@ -103,9 +103,10 @@ class Theatre:
         self._placed[props[self._used[key]]] = place, axes
         self._used[key] += 1
 
-    def _cast_bodies(self, snapshot: Snapshot, bodies: Array, facing: Array) -> None:
-        near = np.linalg.norm(bodies["centre"] - bodies["centre"][0], axis=1) < landscape.VISIBILITY_M / 2
-        for body, mark, mesh, pose in zip(*stage(snapshot, bodies, near), strict=True):
+    def _cast_bodies(self, snapshot: Snapshot, facing: Array) -> None:
+        centres = snapshot.bodies["centre"]
+        near = np.linalg.norm(centres - centres[0], axis=1) < landscape.VISIBILITY_M / 2
+        for body, mark, mesh, pose in zip(*stage(snapshot, near), strict=True):
             outline = (round(body["half"][0], 1), round(body["half"][1], 1), bool(body["round"]))
             key = (body["kind"], *outline, round(body["half"][2], 1), *pose[4])
             self._cast(key, partial(_fitted, mesh, pose), pose[3], body["axes"])
@@ -158,6 +159,19 @@ def _face_up(triangles: Array) -> Array:
     return np.where(np.cross(sides[:, 0], sides[:, 1])[:, 2, None, None] < 0, triangles[:, ::-1], triangles)
 
 
+def _shape(triangles: Array, colour: Array) -> int:
+    corners = triangles.reshape(-1, triangles.shape[-1])
+    count = len(corners)
+    # pybullet never releases the lists that it is given, so rows are used again and the lists of them are emptied.
+    vertices, normals, indices = _ROWS[:count], _ROWS[count : 2 * count], list(range(count))
+    for vertex, normal, values in zip(vertices, normals, corners[:, :COLOUR].tolist(), strict=True):
+        vertex[:], normal[:] = values[:NORMAL], values[NORMAL:]
+    look = {"rgbaColor": colour.tolist(), "specularColor": (0.1, 0.1, 0.1)}
+    shape = pybullet.createVisualShape(pybullet.GEOM_MESH, vertices=vertices, normals=normals, indices=indices, **look)
+    del vertices[:], normals[:], indices[:]
+    return shape
+
+
 def _prop(triangles: Array) -> int:
     """A body out of sight. A pybullet shape has one colour, so each colour gets a link."""
     colours = triangles[:, 0, COLOUR : OPACITY + 1]
@@ -165,17 +179,7 @@ def _prop(triangles: Array) -> int:
     shapes = []
     for colour in np.unique(colours, axis=0):
         group = triangles[(colours == colour).all(axis=1)]
-        for part in np.array_split(group, math.ceil(len(group) / _MAX_TRIANGLES)):
-            corners = part.reshape(-1, part.shape[-1])
-            shape = pybullet.createVisualShape(
-                pybullet.GEOM_MESH,
-                vertices=corners[:, :NORMAL].tolist(),
-                normals=corners[:, NORMAL:COLOUR].tolist(),
-                indices=list(range(len(corners))),
-                rgbaColor=colour.tolist(),
-                specularColor=(0.1, 0.1, 0.1),
-            )
-            shapes.append(shape)
+        shapes += [_shape(part, colour) for part in np.array_split(group, math.ceil(len(group) / _MAX_TRIANGLES))]
     links = len(shapes) - 1
     zeros, unturned = [(0, 0, 0)] * links, [(0, 0, 0, 1)] * links
     return pybullet.createMultiBody(

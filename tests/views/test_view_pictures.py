@@ -75,13 +75,12 @@ def test_markings_lie_on_the_edges_of_lanes():
     )
 
 
-def test_a_junction_has_stop_lines_a_centre_line_and_its_buildings():
-    picture, at = above(placed(HOST), JUNCTION)
+def test_a_junction_has_stop_lines_a_centre_line_and_only_the_buildings_given():
+    _, at = above(placed(HOST), JUNCTION)
     assert at(1.75, -10.25).min() > at(-1.75, -10.25).max() + 50
     assert at(15, 0.13)[0] > at(15, 0.13)[2] + 50  # yellow
-    given = np.concatenate([placed(HOST), JUNCTION.buildings])
-    assert (picture == above(given, JUNCTION)[0]).all()
-    assert (at(15, 15) == above(given)[1](15, 15)).all()
+    grass, roof = at(15, 15), above(np.concatenate([placed(HOST), JUNCTION.buildings]), JUNCTION)[1](15, 15)
+    assert np.ptp(roof) < 20 < grass[1] - grass[2]
 
 
 def test_a_fan_covers_its_sector_except_behind_a_body():
@@ -121,7 +120,7 @@ def test_the_high_camera_shows_the_detection_region(road):
 def test_no_building_hides_the_host_from_the_chase_camera():
     view, route = Chase(JUNCTION, (160, 90)), JUNCTION.route("south-in > west-out")
     for pose in np.column_stack(JUNCTION.poses(route, np.arange(395.0, 430, 2))):
-        picture = view.draw(Snapshot(placed(("car", *pose)))).astype(int)
+        picture = view.draw(Snapshot(np.concatenate([placed(("car", *pose)), JUNCTION.buildings]))).astype(int)
         assert (picture[45:, :, 2] - picture[45:, :, 0] > 130).sum() > 80
 
 

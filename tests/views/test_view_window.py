@@ -61,3 +61,18 @@ def test_no_display_is_a_clear_error(monkeypatch):
     assert not has_display()
     with pytest.raises(InputError, match="DISPLAY is not set"):
         Window(None)
+
+
+def test_shapes_leave_no_lists_behind_in_pybullet():
+    script = """
+import sys
+from roadbed.envs.views.models import model
+from roadbed.envs.views.window_process import _prop, pybullet
+pybullet.connect(pybullet.DIRECT)
+for _ in range(2):
+    _prop(model(0, 4.5, 1.8, 1.5).mesh.triangles)
+    print(sys.getallocatedblocks())
+"""
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True, timeout=60).stdout
+    before, after = map(int, printed.split())
+    assert after - before < 500  # a car's corners are over 30,000 objects
