@@ -146,8 +146,9 @@ class BulletWorld(World):
         kinds = self.arrays.kinds
         shapes = [self._shape(kind["half"], kind["round"]) for kind in kinds]
         for row, kind in enumerate(self.vehicles["kind"].tolist()):
-            position = self._poses[row, :3].tolist()
-            client.createMultiBody(kinds["mass"][kind], shapes[kind], basePosition=position, useMaximalCoordinates=True)
+            # Bullet turns a body's inertia to its pose when the body is made, and not when the pose is reset.
+            pose, mass = self._poses[row].tolist(), kinds["mass"][kind]
+            client.createMultiBody(mass, shapes[kind], -1, pose[:3], pose[3:], useMaximalCoordinates=True)
             client.changeDynamics(row, -1, linearDamping=0.0, angularDamping=0.0)
             self._put(row)
         for building in self.arrays.buildings:

@@ -29,7 +29,7 @@ def _axes(pose: Array) -> tuple[Vector, Vector, Vector]:
 
 @kernel
 def exchange(worlds: Worlds, poses: Array, motions: Array, wrenches: Array, deciding: bool) -> None:
-    """Copy Bullet's state into the vehicles' records, and fill `wrenches` (3, rows, 3): force, its point, and torque."""
+    """Copy Bullet's state into the vehicles' records, and fill `wrenches` (3, rows, 3): force, point and torque."""
     rules = worlds.rules[0]
     if deciding:
         command(worlds, 0)

@@ -14,6 +14,7 @@ SPEED_RESPONSE_S = 0.4
 SPEED_BRAKING = 6.0  # m/s²
 SPEED_ACCELERATION = 3.0
 SPEED_STEP = 0.1  # of its kind's cruise speed, for "faster" and "slower"
+_SWERVE_GRIP = 0.1  # the share of its grip that noise may take from a robot; it binds above about 3 m/s
 
 
 @inline
@@ -42,8 +43,9 @@ def command(worlds: Worlds, world: int) -> None:
         kind = worlds.kinds[vehicle.kind]
         if vehicle.control == SCRIPTED:
             vehicle.acceleration, vehicle.steering = vehicle.advised_acceleration, vehicle.advised_steering
-            vehicle.reference_speed = vehicle.speed
-        elif vehicle.control != DIRECT:
+        if vehicle.control in (SCRIPTED, DIRECT):
+            vehicle.reference_speed = vehicle.speed  # where manoeuvres would start from
+        else:
             if vehicle.control == MANOEUVRE:
                 _manoeuvre(rules, worlds.legs[vehicle.leg], kind, vehicle)
             wanted = vehicle.reference_speed * (1.0 + speed_error(rules, vehicle, key, row))
@@ -55,8 +57,10 @@ def command(worlds: Worlds, world: int) -> None:
         drive = min(max(vehicle.acceleration, -kind.max_braking), most)
         bend = min(max(vehicle.steering, -kind.max_bend), kind.max_bend)
         if vehicle.round and vehicle.control != DIRECT:
-            bend += rules.noise * (jitter(key, 2 * row + 1) - jitter(key, 2 * row)) / (2.0 * vehicle.half_width)
-        if vehicle.crashed:
+            swerve = rules.noise * (jitter(key, 2 * row + 1) - jitter(key, 2 * row)) / (2.0 * vehicle.half_width)
+            limit = _SWERVE_GRIP * rules.grip / (vehicle.speed**2 + 1e-9)
+            bend += min(max(swerve, -limit), limit)
+        if vehicle.crashed or math.isnan(vehicle.acceleration + vehicle.steering):  # a NaN would end up as an index
             drive, bend = -kind.max_braking, 0.0
         tangent = 2.0 * kind.axle * bend
         vehicle.drive, vehicle.bend, vehicle.wheel_cos = drive, bend, 1.0 / math.sqrt(1.0 + tangent * tangent)

@@ -7,7 +7,7 @@ import math
 
 from roadbed.envs.compiled import Record, inline
 from roadbed.envs.world.drivers import pressure
-from roadbed.envs.world.state import Worlds
+from roadbed.envs.world.state import SCRIPTED, Worlds
 from roadbed.envs.world.tracking import NEAR_JUNCTION
 
 STANDING_MPS = 0.2
@@ -15,6 +15,7 @@ PATIENCE_S = 2.0  # a driver who does not use the right of way for this long goe
 TIME_MARGIN_S = 0.5  # between one vehicle leaving a conflict area and the next reaching it
 _SHORT_OF_LINE_M = 0.5
 _URGENT = 0.5  # of hard braking: a vehicle that would need more to stay out of the way is let through
+_WORRYING = 0.3  # the same, for one that should be giving way and shows no sign of it
 _PROMOTION = 1e12  # decisions; moves a vehicle that is caught inside a junction ahead of all who wait outside
 
 
@@ -50,14 +51,16 @@ def give_way(worlds: Worlds, world: int, count: int) -> None:
                 continue
             own_need = _urgency(kind, vehicle, to_area)
             other_need = _urgency(worlds.kinds[other.kind], other, theirs.enter - _past_line(other))
-            if max(own_need, other_need) > _URGENT:
+            if other_need > _WORRYING and own_need < 1.0 and _heedless(worlds.kinds[other.kind], other):
+                yields = True
+            elif max(own_need, other_need) > _URGENT:
                 yields = other_need > own_need
             else:
                 yields = other.rank < vehicle.rank or (other.rank == vehicle.rank and second < first)
             if yields and not _gone_in_time(kind, vehicle, to_area, other, theirs.clear, other_leg.slowest):
                 room = to_area
-        vehicle.giving_way = room < math.inf and not vehicle.inattentive
-        if vehicle.giving_way:
+        vehicle.giving_way = room < math.inf
+        if vehicle.giving_way and not vehicle.inattentive:
             at_line = _urgency(kind, vehicle, vehicle.to_junction) < _URGENT
             stop = _stop_within(kind, vehicle.speed, (vehicle.to_junction if at_line else room) - _SHORT_OF_LINE_M)
             if vehicle.to_junction <= 0.0:
@@ -108,6 +111,12 @@ def _keep_behind(kind: Record, vehicle: Record, other: Record) -> None:
 def _urgency(kind: Record, vehicle: Record, distance: float) -> float:
     """The share of its hardest braking that would stop it within a distance."""
     return vehicle.speed**2 / (2.0 * distance * kind.hard_braking) if distance > 0.0 else math.inf
+
+
+@inline
+def _heedless(kind: Record, vehicle: Record) -> bool:
+    unruly = vehicle.inattentive or vehicle.control != SCRIPTED
+    return unruly and vehicle.giving_way and vehicle.acceleration > -0.5 * kind.usual_braking
 
 
 @inline

@@ -26,7 +26,7 @@ class Scenario(Settings):
     density_per_km: float | None = Field(None, ge=0.1, le=2000)
     """Vehicles per kilometre of lane, which sets the stretch that they fill; by default the road's."""
     sight_m: float | None = Field(None, gt=0, le=5000)
-    """No vehicle appears or vanishes nearer than this to the host, or to a junction; by default the road's."""
+    """That stretch's least reach from the host or the junction; by default the road's, unless a density is set."""
     settle_s: float | None = Field(None, ge=0, le=600)
     """How long the traffic runs before an episode starts; by default the road's."""
     speed_spread: float = Field(0.15, ge=0, le=0.5)

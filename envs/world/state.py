@@ -73,7 +73,7 @@ VEHICLE = record_type(
     # Flags.
     crashed=_flag,  # it stays set, and the wreck brakes to a halt
     off_road=_flag,  # its centre is beyond the shoulder of its own carriageway, or beyond the route's end
-    giving_way=_flag,
+    giving_way=_flag,  # it ought to wait for another vehicle at the junction
     inattentive=_flag,
     round=_flag,
 )
@@ -86,6 +86,7 @@ CLOCK = record_type(
     crashes=_index,  # vehicles that have crashed
     crossings=_index,  # vehicles that have cleared a junction
     towed=_index,  # wrecks and gridlocked vehicles taken away
+    ring=_real,  # m after which the traffic repeats along the road; infinite if it does not
     recycling=_flag,
     stale=_flag,  # vehicles have moved since the drivers last looked
 )
@@ -103,9 +104,10 @@ RULES = record_type(
     noise=_real,
     speed_spread=_real,
     inattentive=_real,
-    reach=_real,  # m ahead of and behind the host, if the traffic stays around it
+    ring=_real,  # m, the stretch around the host that the traffic keeps to; infinite if it passes through fixed ends
+    lap=_real,  # m round a closed circuit; infinite on an open road
+    cell=_real,  # m of lane that the longest of the other kinds needs
     connectors=_index,
-    around_host=_flag,
     lane_changes=_flag,
     all_way_stop=_flag,
 )
@@ -133,6 +135,7 @@ KIND = record_type(
     headway=_real,
     standstill_gap=_real,
     preview=_real,  # m, the least distance over which a driver steers back to the route
+    preview_s=_real,  # and the time, which is longer on a slippery road
     round=_flag,
 )
 
@@ -194,4 +197,4 @@ class Worlds(NamedTuple):
     vehicles: Array  # VEHICLE (worlds, rows); row 0 is the host
     orders: Array  # (worlds, 3, rows): rows in order along the road, in order across the map, and near a junction
     keys: Array  # (worlds, 2, rows): scratch for sorting
-    rearmost: Array  # (worlds, lanes): the row of the last vehicle in each lane, or −1
+    lane_ends: Array  # (worlds, 2, lanes): the rows of the last and the first vehicle in each lane; −1 if it is empty

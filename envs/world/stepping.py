@@ -6,8 +6,8 @@ from roadbed.envs.world.controls import command, noise_key
 from roadbed.envs.world.drivers import advise, find_leaders, weigh_lane_change
 from roadbed.envs.world.gaps import body_outline, may_touch, swept_gap, vehicle_outline
 from roadbed.envs.world.junctions import give_way
-from roadbed.envs.world.spawning import recycle
-from roadbed.envs.world.state import DIRECT, Worlds
+from roadbed.envs.world.recycling import recycle
+from roadbed.envs.world.state import Worlds
 from roadbed.envs.world.tracking import ACROSS_MAP, locate, sort_rows
 from roadbed.envs.world.tyres import tyre_forces
 
@@ -46,7 +46,7 @@ def _move(worlds: Worlds, world: int) -> None:
 
 
 @inline
-def crash(clock: Record, vehicle: Record, struck: int) -> None:
+def _crash(clock: Record, vehicle: Record, struck: int) -> None:
     if not vehicle.crashed:
         vehicle.crashed, vehicle.struck = True, struck
         clock.crashes += 1
@@ -71,15 +71,16 @@ def _collide(worlds: Worlds, world: int) -> None:
             other = vehicles[order[later]]
             theirs, x, y = vehicle_outline(other), moved_x - other.x + other.last_x, moved_y - other.y + other.last_y
             if may_touch(own, theirs, x, y) and swept_gap(own, theirs, x, y) == 0.0:
-                crash(clock, vehicle, order[later])
-                crash(clock, other, row)
+                _crash(clock, vehicle, order[later])
+                _crash(clock, other, row)
             later += 1
-        # No building stands on a lane, so only a vehicle that strays from its own can reach one.
-        if vehicle.control == DIRECT or abs(vehicle.offset) > 0.25 or vehicle.curvature != 0.0:
-            for index in range(len(worlds.buildings)):
-                wall = body_outline(worlds.buildings[index])
-                if may_touch(own, wall, moved_x, moved_y) and swept_gap(own, wall, moved_x, moved_y) == 0.0:
-                    crash(clock, vehicle, clock.count + index)
+    for index in range(len(worlds.buildings)):
+        wall = body_outline(worlds.buildings[index])
+        for row in range(clock.count):
+            vehicle = vehicles[row]
+            own, x, y = vehicle_outline(vehicle), vehicle.x - vehicle.last_x, vehicle.y - vehicle.last_y
+            if may_touch(own, wall, x, y) and swept_gap(own, wall, x, y) == 0.0:
+                _crash(clock, vehicle, clock.count + index)
 
 
 @inline
@@ -90,8 +91,7 @@ def _look(worlds: Worlds, world: int) -> None:
         vehicle = vehicles[row]
         travelled = (vehicle.x - vehicle.last_x) * vehicle.cos + (vehicle.y - vehicle.last_y) * vehicle.sin
         locate(worlds, clock, vehicle, travelled)
-    if clock.recycling:
-        recycle(worlds, world)
+    recycle(worlds, world)
     find_leaders(worlds, world, count)
     for row in range(count):
         advise(rules, worlds.kinds[vehicles[row].kind], vehicles[row], key, row)

@@ -10,7 +10,6 @@ from roadbed.envs.inputs import InputError
 from roadbed.envs.world.road_files import UsualTraffic
 from roadbed.envs.world.roads import Road
 from roadbed.envs.world.scenario import Scenario
-from roadbed.envs.world.spawning import EDGE
 from roadbed.envs.world.state import ROUTE, STRIP
 from roadbed.envs.world.tables import rows
 from roadbed.envs.world.vehicles import VehicleKind
@@ -20,8 +19,8 @@ _RARE = 1e-9  # the share of a route that is taken only for want of another
 
 @dataclass(frozen=True, eq=False)
 class Stretch:
-    around_host: bool  # on a road of one section; on any other, traffic passes through fixed ends
-    reach: float  # m to either side of the host, or of the junctions
+    ring: float  # m around the host, on a road of one section; infinite on any other
+    cell: float  # m of lane that the longest of the other kinds needs
     routes: Array  # ROUTE
     strips: Array  # STRIP
     kind_shares: Array  # (strips, kinds)
@@ -58,18 +57,20 @@ def plan_stretch(scenario: Scenario, road: Road, traffic: UsualTraffic, kinds: A
     entries, exits = (dict.fromkeys(route.lanes[end] for route in road.routes) for end in (0, -1))
     lanes = list(entries | exits)
     wanted = 1000 * (scenario.vehicles + 1) / traffic.density_per_km / len(lanes) / (2 if around_host else 1)
-    reach = max(wanted, traffic.sight_m / (1 - EDGE))
+    # Too few vehicles cannot give both the density and the sight. What the scenario asks for beats the road's default.
+    dense = scenario.density_per_km is not None and scenario.sight_m is None
+    reach = wanted if dense else max(wanted, traffic.sight_m)
     if around_host:
-        reach = min(reach, road.lanes[0].length * (0.45 if road.lanes[0].line.closed else 0.35))
+        reach = min(reach, road.lanes[0].length * (0.5 if road.lanes[0].line.closed else 0.3))
     else:
-        reach = max(reach, min(1.5 * scenario.approach_m, traffic.sight_m * 4))
+        reach = max(reach, 1.5 * scenario.approach_m)
     run_up = kinds[0]["cruise_speed"] * traffic.settle_s
 
     strips = np.zeros(len(lanes), STRIP)
     for strip, index in zip(strips, lanes, strict=True):
         length = road.lanes[index].length
         if around_host:
-            span = 0.0, 2 * reach, reach
+            span = 0.25 * reach, 2.25 * reach, 1.25 * reach
         elif index in entries and index in exits:
             span = 0.0, length, 0.0
         elif index in entries:
@@ -83,15 +84,18 @@ def plan_stretch(scenario: Scenario, road: Road, traffic: UsualTraffic, kinds: A
     usable = kind_shares.any(axis=1)
     kind_shares[usable] /= kind_shares[usable].sum(axis=1, keepdims=True)
     lengths = strips["high"] - strips["low"]
-    cell = (2 * kinds["half"][:, 0] + kinds["standstill_gap"])[: None if scenario.vehicles else 1].max()
-    room = np.maximum(lengths // cell - (uses @ shares[0] > 0) * np.isin(lanes, list(entries)), 0) * usable
-    if room.sum() < scenario.vehicles or (around_host and scenario.vehicles and 1000 / traffic.density_per_km < cell):
+    needs = 2 * kinds["half"][:, 0] + kinds["standstill_gap"]
+    cell, hosts = needs[1:].max(), (uses @ shares[0] > 0) & np.isin(lanes, list(entries))
+    room = np.maximum((lengths - hosts * needs.max()) // cell, 0) * usable
+    if room.sum() < scenario.vehicles:
         raise InputError(
             f"{scenario.road}: the road is too full: {scenario.vehicles} vehicles at {traffic.density_per_km:g} per km "
             f"of lane, each needing {cell:g} m; ask for fewer vehicles, a lower density_per_km or shorter kinds"
         )
     strips["count"] = np.diff(np.ceil(np.cumsum([0, *room]) * scenario.vehicles / max(room.sum(), 1)))
-    return Stretch(around_host, reach, _route_table(scenario, road, reach), strips, kind_shares)
+    return Stretch(
+        2 * reach if around_host else math.inf, cell, _route_table(scenario, road, reach), strips, kind_shares
+    )
 
 
 def _route_table(scenario: Scenario, road: Road, reach: float) -> Array:

@@ -62,6 +62,7 @@ def _kind_row(scenario: Scenario, road: Road, kind: VehicleKind) -> dict:
         "headway": kind.headway_s,
         "standstill_gap": kind.standstill_gap_m,
         "preview": max(2.5 * axle, 0.6 * road.lanes[0].width),
+        "preview_s": max(1.0, math.sqrt(2.0 * road.lanes[0].width / grip)),
         "round": kind.round,
     }
 

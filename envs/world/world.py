@@ -78,9 +78,10 @@ class World:
             "noise": scenario.wheel_speed_noise,
             "speed_spread": scenario.speed_spread,
             "inattentive": scenario.inattentive,
-            "reach": stretch.reach,
+            "ring": stretch.ring,
+            "lap": road.lanes[0].length if road.lanes[0].line.closed else np.inf,
+            "cell": stretch.cell,
             "connectors": sum(lane.connector for lane in road.lanes),
-            "around_host": stretch.around_host,
             "lane_changes": scenario.lane_changes and any(lane.left is not None for lane in road.lanes),
             "all_way_stop": scenario.junction_rule == "all-way-stop",
         }
@@ -103,7 +104,7 @@ class World:
             vehicles=np.zeros((count, size), state.VEHICLE),
             orders=np.zeros((count, 3, size), np.int64),
             keys=np.zeros((count, 2, size)),
-            rearmost=np.zeros((count, len(road.lanes)), np.int64),
+            lane_ends=np.zeros((count, 2, len(road.lanes)), np.int64),
         )
 
     @property
