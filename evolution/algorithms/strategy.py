@@ -22,8 +22,6 @@ class StrategySettings(Settings):
     """Candidates in a generation, at least 4. With 0 it follows from the number of genes."""
     step: float = Field(0.25, gt=0, le=1)
     """The first generation's standard deviation, as a share of each gene's range."""
-    cases: int = Field(0, ge=0, le=1_000_000)
-    """Fresh cases for each generation on the first tier. With 0 the tier chooses."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +44,11 @@ def evolution_strategy(
     On a noisy problem the winner is the distribution's centre, which averages the noise out; the best candidate seen
     would only be the luckiest.
     """
-    settings, genome = settings or StrategySettings(), problem.genome
+    settings, genome, first = settings or StrategySettings(), problem.genome, problem.tiers[0]
     if genome.rows is not None:
         raise InputError("the evolution strategy needs a genome of fixed length")
     dimensions = len(genome.lower) if prior is None or prior.directions is None else len(prior.directions)
     size = max(4, settings.population or 4 + int(3 * math.log(dimensions)))
-    case_count = min(settings.cases, max(1, budget // size))
     finalists: list[Array] = []
     record, record_holder = np.inf, None  # on a top tier without noise
     spent = price = 0
@@ -64,9 +61,9 @@ def evolution_strategy(
         while spent + price <= budget:
             points = np.array([optimiser.ask() for _ in range(size)])
             candidates = space.genes(points)
-            cases = problem.draw_cases(rng, case_count) if case_count else None
-            ranking: Ranking = yield Request(candidates, keep=size // 2, cases=cases)
-            price = max(size, pairs_run(ranking))
+            ranking: Ranking = yield Request(candidates, keep=size // 2)
+            # A generation never counts for less than on the first tier, or skipping that tier would stretch the run.
+            price = max(size * (first.cases if first.noisy else 1), pairs_run(ranking))
             spent += price
             optimiser.tell(list(zip(points, ranking.places.tolist(), strict=True)))
             finalists[-1] = space.genes(optimiser.mean)
@@ -89,17 +86,20 @@ def evolution_strategy(
 
 
 class _Space:
-    """Maps unbounded points to genes. Points are mirrored at the bounds, so that no region is flat."""
+    """Maps unbounded points to genes. Single genes are mirrored at their bounds, so that no region is flat."""
 
     def __init__(self, genome: Genome, prior: Prior) -> None:
         self.genome, self.directions = genome, prior.directions
         self.origin = (prior.start - genome.lower + genome.integer / 2) / np.maximum(genome.width, 1e-300)
 
     def genes(self, points: Array) -> Array:
-        unit = self.origin + (points if self.directions is None else points @ self.directions)
+        if self.directions is not None:  # a direction moves many genes, and should go on when some reach a bound
+            return self.genome.from_unit(self.origin + points @ self.directions)
+        unit = self.origin + points
         return self.genome.from_unit(np.where(self.genome.periodic, unit % 1, 1 - np.abs(unit % 2 - 1)))
 
 
 def pairs_run(ranking: Ranking) -> int:
     """Pairs of a candidate and a case behind a ranking, over all tiers."""
-    return sum(int(np.count_nonzero(~np.isnan(metrics["fitness"]))) for metrics in ranking.metrics if metrics)
+    scored = (np.count_nonzero(~np.isnan(metrics["fitness"])) for metrics in ranking.metrics if metrics)
+    return int(sum(scored)) + ranking.audit_pairs

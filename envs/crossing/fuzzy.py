@@ -1,0 +1,145 @@
+"""Zero-order Takagi-Sugeno-Kang inference over three terms an input, and the inputs of the two kinds of controller."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from roadbed.envs.compiled import Array, Record, inline, kernel, record_type
+from roadbed.envs.crossing.outcomes import pace
+from roadbed.envs.crossing.setting import KMH, TOP_SPEED
+
+OBSERVATION = ("d_a", "s_a", "d_m", "s_m", "cruise", "area_a", "area_m")  # m and km/h; A wants to keep `cruise`
+Observation: TypeAlias = tuple[float, float, float, float, float, float, float]
+
+SEPARATION = 1e-4  # equal membership points are moved this far apart, so that a tie goes to the lower term
+HORIZON = 10.0  # s: the gap controller's inputs are clipped to ± this
+PLANNED_ACCELERATION = 2.0  # m/s², behind the input `reserve`
+
+RULE_BASE = record_type(
+    points=(np.float64, (4, 3)),
+    slopes=(np.float64, (4, 2)),  # 1 / the distance from each point to the next
+    consequents=(np.float64, 81),  # km/h; the first input varies slowest
+    over_gaps=np.bool_,  # the inputs are `gap_inputs`, and the output is a change from the cruising speed
+)
+
+
+def ordered_points(points: Array) -> Array:
+    """Membership points, (…, 3), sorted and strictly rising."""
+    points = np.sort(points, axis=-1)
+    for term in 1, 2:
+        np.maximum(points[..., term], points[..., term - 1] + SEPARATION, out=points[..., term])
+    return points
+
+
+def rule_bases(points: Array, consequents: Array, over_gaps: bool) -> Array:
+    """Records for kernels, from points (n, inputs, 3) and consequents (n, 3 ** inputs).
+
+    Inputs short of four are padded with ones that no consequent depends on.
+    """
+    bases = np.zeros(len(points), RULE_BASE)
+    bases["points"] = (0.0, 1.0, 2.0)
+    bases["points"][:, : points.shape[1]] = ordered_points(points)
+    bases["slopes"] = 1 / np.diff(bases["points"])
+    bases["consequents"] = np.repeat(consequents, 81 // consequents.shape[1], axis=1)
+    bases["over_gaps"] = over_gaps
+    return bases
+
+
+@inline
+def clip(value: float, low: float, high: float) -> float:
+    value = value if value > low else low
+    return value if value < high else high
+
+
+@inline
+def _both(first: float, second: float) -> float:
+    """Fuzzy AND. Unlike `min` it need not look for NaN, and so is one instruction."""
+    return first if first < second else second
+
+
+@inline
+def _fuzzify(base: Record, number: int, value: float) -> tuple[np.uint64, float, float]:
+    """At most two neighbouring terms hold: the lower one's index, its degree and the upper one's."""
+    term = np.uint64(value > base.points[number, 1])
+    upper = clip((value - base.points[number, term]) * base.slopes[number, term], 0.0, 1.0)
+    return term, 1.0 - upper, upper
+
+
+@inline
+def _fire(base: Record, rule: np.uint64, degree: float, rest: tuple[float, float, float, float]) -> tuple[float, float]:
+    """Weighted sum and total weight of the four rules that share their first two terms."""
+    w0, w1, w2, w3 = _both(degree, rest[0]), _both(degree, rest[1]), _both(degree, rest[2]), _both(degree, rest[3])
+    values = base.consequents
+    lower = w0 * values[rule] + w1 * values[rule + np.uint64(1)]
+    upper = w2 * values[rule + np.uint64(3)] + w3 * values[rule + np.uint64(4)]
+    return lower + upper, (w0 + w1) + (w2 + w3)
+
+
+@inline
+def infer(base: Record, inputs: tuple[float, float, float, float]) -> float:
+    """The weighted mean of the 16 rules that can fire."""
+    a, a0, a1 = _fuzzify(base, 0, inputs[0])
+    b, b0, b1 = _fuzzify(base, 1, inputs[1])
+    c, c0, c1 = _fuzzify(base, 2, inputs[2])
+    d, d0, d1 = _fuzzify(base, 3, inputs[3])
+    rule = np.uint64(27) * a + np.uint64(9) * b + np.uint64(3) * c + d
+    rest = (_both(c0, d0), _both(c0, d1), _both(c1, d0), _both(c1, d1))
+    sum0, weight0 = _fire(base, rule, _both(a0, b0), rest)
+    sum1, weight1 = _fire(base, rule + np.uint64(9), _both(a0, b1), rest)
+    sum2, weight2 = _fire(base, rule + np.uint64(27), _both(a1, b0), rest)
+    sum3, weight3 = _fire(base, rule + np.uint64(36), _both(a1, b1), rest)
+    return ((sum0 + sum1) + (sum2 + sum3)) / ((weight0 + weight1) + (weight2 + weight3))
+
+
+@inline
+def spare_times(seen: Observation) -> tuple[float, float]:
+    """Seconds to spare at the present speeds if A crosses first, and if it crosses second."""
+    d_a, s_a, d_m, s_m, _, area_a, area_m = seen
+    pace_a, pace_m = pace(s_a), pace(s_m)
+    return (d_m - area_m) * pace_m - d_a * pace_a, (d_a - area_a) * pace_a - d_m * pace_m
+
+
+@inline
+def gap_inputs(seen: Observation) -> tuple[float, float, float, float]:
+    """The margin, the gap and the reserve, in seconds; see GapController."""
+    d_a, s_a, d_m, s_m, _, _, area_m = seen
+    if d_m <= 0.0:
+        return HORIZON, -HORIZON, -HORIZON, 0.0
+    first, second = spare_times(seen)
+    speed, top = s_a / KMH, max(s_a, TOP_SPEED) / KMH
+    peak = min(top, np.sqrt(speed * speed + 2 * PLANNED_ACCELERATION * max(d_a, 0.0)))
+    # The plan is gentler than the vehicle, so the reserve grows once it goes, and it does not change its mind late.
+    earliest_exit = 2 * d_a / max(speed + peak, 1e-9)
+    reserve = (d_m - area_m) * pace(s_m) - earliest_exit
+    margin, gap = max(first, second), (first - second) / 2
+    return clip(margin, -HORIZON, HORIZON), clip(gap, -HORIZON, HORIZON), clip(reserve, -HORIZON, HORIZON), 0.0
+
+
+@inline
+def rule_inputs(base: Record, seen: Observation) -> tuple[float, float, float, float]:
+    return gap_inputs(seen) if base.over_gaps else (seen[0], seen[1], seen[2], seen[3])
+
+
+@inline
+def reference_speed(base: Record, seen: Observation) -> float:
+    """What a controller of either kind asks for, in km/h."""
+    output = infer(base, rule_inputs(base, seen))
+    return clip(seen[4] + output, 0.0, TOP_SPEED) if base.over_gaps else output
+
+
+@inline
+def observation_in(row: Array) -> Observation:
+    return row[0], row[1], row[2], row[3], row[4], row[5], row[6]
+
+
+@kernel
+def fill_references(start: int, stop: int, bases: Array, which: Array, observations: Array, references: Array) -> None:
+    for i in range(start, stop):
+        references[i] = reference_speed(bases[which[i]], observation_in(observations[i]))
+
+
+@kernel
+def fill_inputs(bases: Array, observations: Array, inputs: Array) -> None:
+    for i in range(len(observations)):
+        row = inputs[i]
+        row[0], row[1], row[2], row[3] = rule_inputs(bases[0], observation_in(observations[i]))
