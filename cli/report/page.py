@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from importlib import resources
-from typing import Any, NamedTuple
+from typing import Any
 
 import jinja2
 import matplotlib
 from cycler import cycler
 from matplotlib.figure import Figure
 
+from roadbed.cli.report.summary import Headline
 from roadbed.envs.compiled import Array
 from roadbed.envs.views.animation import write_animation
 
@@ -39,12 +40,6 @@ _STYLE: Any = {
     "figure.constrained_layout.use": True,
     "text.parse_math": False,  # a name may hold a dollar sign
 }
-
-
-class Headline(NamedTuple):
-    label: str
-    value: str
-    note: str = ""
 
 
 @dataclass(frozen=True, eq=False)

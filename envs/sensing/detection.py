@@ -38,9 +38,9 @@ def _hidden(bodies: Array, first: int, last: int, target: int, start: Vector, di
         body = bodies[row]
         offset = along(centre(body), start, -1.0)
         ahead, squared = dot(offset, direction), outline_radius(body) ** 2 + body.half[2] ** 2
-        if dot(offset, offset) - ahead * ahead < squared and row != target:
-            if hit_distance(body, start, direction) < reach:
-                return True
+        near_ray = dot(offset, offset) - ahead * ahead < squared
+        if near_ray and row != target and hit_distance(body, start, direction) < reach:
+            return True
     return False
 
 

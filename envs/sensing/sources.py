@@ -18,7 +18,7 @@ from roadbed.envs.world.bullet import BulletWorld
 from roadbed.envs.world.kinematic import KinematicWorld
 from roadbed.envs.world.roads import Road
 
-KEPT_SPANS = 200  # held in memory, at about half a megabyte each
+KEPT_SPANS = 250  # held in memory, at about half a megabyte each
 
 
 class Source(Protocol):

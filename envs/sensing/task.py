@@ -41,7 +41,7 @@ class SpanSettings(Settings):
     """The length of a span."""
     beam_noise_deg: float = Field(1.5, ge=0, le=10)
     """In `replay` and `embodied`, each beam's yaw and pitch are off by up to this much, anew at each step."""
-    recorded: int = Field(48, ge=1, le=100_000)
+    recorded: int = Field(120, ge=1, le=100_000)
     """Simulated spans that are recorded for `replay`, and counted for the density."""
     recorded_physics: Literal["bullet", "kinematic"] = "bullet"
     """What moves the vehicles in those."""

@@ -26,6 +26,7 @@ SURVEY_SHARE = 0.5  # of the budget, at most, goes on the first pool and its wee
 WEEDED_SHARE = 0.4  # of a pool is promoted
 BASE_STOCK = 600  # sensors of all kinds and directions that stay in the pool, besides those in use
 NEW_STOCK = 300  # bred in each generation
+CLEAR_LEAD = 1.5  # standard errors
 FRONT_STEP = 0.001  # the coverage that a dearer point of the front must add
 
 
@@ -35,7 +36,7 @@ class AutoSettings(Settings):
     """On the last tier that guides the search; a third as many on each one before it."""
     front_share: float = Field(0.4, ge=0, le=0.9)
     """The share of the local moves that goes on the front of price against coverage, and not on the winner."""
-    final_spans: int = Field(16, ge=1, le=100_000)
+    final_spans: int = Field(32, ge=1, le=100_000)
     """On which the top tier chooses among the finalists."""
 
 
@@ -163,15 +164,19 @@ class LayoutSearch:
                 self.front.append(what if isinstance(what, Point) else Point(price, coverage, stock.genes(what)))
 
     def _final(self, guide: Guide) -> Search:
-        finalists = distinct(
-            [genes for genes, merit in zip(self.population, self.merits) if merit > self.merits[0] - 0.01]
-        )
-        top = len(self.problem.tiers) - 1
-        if guide.level < top:
-            # The guide may have misjudged whole families, so the ladder also picks from the front.
-            rivals = distinct(self._in_use())
-            ranking = yield Request(rivals, keep=2)
-            finalists = distinct([*finalists, *(rivals[index] for index in ranking.order[:2])])
-        cases = guide.cases if guide.level == top else self.problem.draw_cases(self.rng, self.settings.final_spans)
-        ranking = yield Request(finalists, cases=cases, tier=top)
-        return finalists[ranking.order[0]]
+        top, finalists = len(self.problem.tiers) - 1, distinct(self.population)
+        if guide.level == top:
+            ranking = yield Request(finalists, cases=guide.cases, tier=top)
+            return finalists[ranking.order[0]]
+        # The guide may have misjudged whole families of layouts, so the ladder also picks from the front.
+        rivals = distinct(self._in_use())
+        ranking = yield Request(rivals, keep=2)
+        finalists = distinct([*finalists[:4], *(rivals[index] for index in ranking.order[:2])])
+        ranking = yield Request(finalists, cases=self.problem.draw_cases(self.rng, self.settings.final_spans), tier=top)
+        # The guide saw more traffic than this, so its favourite stays unless another one is clearly ahead.
+        fitness = ranking.metrics[top]["fitness"]
+        leads = (fitness - fitness[0])[:, np.isfinite(fitness).all(axis=0)]
+        if leads.shape[1] < 2:
+            return finalists[ranking.order[0]]
+        sure_leads = leads.mean(axis=1) - CLEAR_LEAD * leads.std(axis=1, ddof=1) / np.sqrt(leads.shape[1])
+        return finalists[int(np.argmax(sure_leads))]

@@ -22,7 +22,7 @@ COSTS = {
     "embodied": (1.5e-3, 0.12),
 }
 MAX_MEMO_BYTES = 128_000_000
-SURVEY_FRAMES = 1500  # over all of a survey's spans: neighbouring frames say much the same
+SURVEY_FRAMES = 2400  # over all of a survey's spans: neighbouring frames say much the same
 
 
 class LayoutTier:
