@@ -18,7 +18,7 @@ def conflict_table(road: Road, kinds: Array) -> Array:
     A sweep is one kind on one connector, numbered kind × connectors + connector.
     """
     connectors = [lane for lane in road.lanes if lane.connector]
-    sweeps = np.zeros((len(kinds), len(connectors), _POSES, 5))  # distance, x, y, cos, sin
+    sweeps: Array = np.zeros((len(kinds), len(connectors), _POSES, 5))  # distance, x, y, cos, sin
     for kind, row in zip(kinds, sweeps, strict=True):
         for lane, sweep in zip(connectors, row, strict=True):
             distances = np.linspace(-kind["half"][0], lane.length + kind["half"][0] + CLEAR_M, _POSES)

@@ -6,7 +6,7 @@ The order is total and agrees with the order in each lane, so the first driver i
 import math
 
 from roadbed.envs.compiled import Record, inline
-from roadbed.envs.world.drivers import pressure
+from roadbed.envs.world.drivers import follow
 from roadbed.envs.world.state import SCRIPTED, Worlds
 from roadbed.envs.world.tracking import NEAR_JUNCTION
 
@@ -99,12 +99,16 @@ def _keep_behind(kind: Record, vehicle: Record, other: Record) -> None:
     if other.to_junction < vehicle.to_junction:
         if other.to_junction > 0.0:
             vehicle.rank = max(vehicle.rank, other.rank + 0.01)
-        gap = vehicle.to_junction - other.to_junction - 2.0 * other.half_length
-        if gap < vehicle.gap - 0.01:
-            felt = max(pressure(kind, vehicle, gap, other.speed), vehicle.pressure)
-            slower = vehicle.advised_acceleration - kind.usual_acceleration * (felt - vehicle.pressure)
-            vehicle.advised_acceleration = max(slower, -kind.hard_braking)
-            vehicle.pressure, vehicle.gap, vehicle.leader_speed = felt, gap, other.speed
+        _follow_too(kind, vehicle, vehicle.to_junction - other.to_junction - 2.0 * other.half_length, other.speed)
+
+
+@inline
+def _follow_too(kind: Record, vehicle: Record, gap: float, leader_speed: float) -> None:
+    """Heed one more leader, after the advice has been given."""
+    before = vehicle.pressure
+    follow(kind, vehicle, gap, leader_speed)
+    slower = vehicle.advised_acceleration - kind.usual_acceleration * (vehicle.pressure - before)
+    vehicle.advised_acceleration = max(slower, -kind.hard_braking)
 
 
 @inline

@@ -28,7 +28,7 @@ def reset_world(worlds: Worlds, world: int, seed: int) -> None:
 @inline
 def step_world(worlds: Worlds, world: int) -> None:
     """Take one decision in one world."""
-    advance(world, world + 1, worlds, np.int64(1))
+    advance(world, world + 1, worlds, np.int64(1))  # a literal would compile `advance` once more
 
 
 @inline

@@ -1,5 +1,7 @@
 """One decision of a world: move in the plane, find the collisions, and let the drivers look again."""
 
+import numpy as np
+
 from roadbed.envs.compiled import Record, inline, kernel
 from roadbed.envs.world.bodies import turn
 from roadbed.envs.world.controls import command, noise_key
@@ -15,7 +17,7 @@ _SWEEP_X, _SWEEP_Y = 0.8, 0.6  # bodies are sorted along this direction, which f
 
 
 @kernel
-def advance(start: int, stop: int, worlds: Worlds, steps: int) -> None:
+def advance(start: int, stop: int, worlds: Worlds, steps: int | np.int64) -> None:
     """Take `steps` decisions under kinematic physics. With 0, the drivers only look at where the vehicles now are."""
     for world in range(start, stop):
         for step in range(-1 if worlds.clocks[world].stale else 0, steps):

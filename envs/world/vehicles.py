@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from roadbed.envs.compiled import Array
 from roadbed.envs.inputs import Settings, locate, read_document
@@ -37,6 +37,11 @@ class VehicleKind(Settings):
     headway_s: float = Field(1.3, ge=0.5, le=10)
     """The mean time gap that its drivers keep."""
     standstill_gap_m: float = Field(2.0, ge=0.1, le=20)
+
+    @field_validator("category", mode="before")
+    @classmethod
+    def _ignore_case(cls, value: object) -> object:
+        return value.lower() if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _check_shape(self) -> Self:

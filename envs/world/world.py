@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Sequence
+from itertools import product
 from typing import Any, Literal
 
 import numpy as np
@@ -167,9 +168,8 @@ class World:
             raise InputError(f"each of the {len(self.arrays.clocks)} worlds needs a seed from 0 to 2**63 - 1")
         resolved = None if placements is None else self._resolve(placements)
         spread(populate, len(seeds), self.arrays, np.array(seeds, np.int64), resolved is None, grain=64)
-        for world in range(len(seeds)) if resolved else ():
-            for arguments in resolved or ():
-                add_vehicle(self.arrays, world, *arguments)
+        for arguments, world in product(resolved or (), range(len(seeds))):
+            add_vehicle(self.arrays, world, *arguments)
         self._count = len(resolved) if resolved else self.scenario.vehicles + 1
         steps = 0 if resolved else int(self.arrays.rules["settle_steps"][0])
         spread(advance, len(seeds), self.arrays, steps, grain=4)
