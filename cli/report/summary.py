@@ -60,7 +60,7 @@ def headline(result: Mapping[str, Any]) -> list[Headline]:
     tier, figures = list(result["validation"].items())[-1]
     cards = [
         Headline(
-            f"{name} on the {tier} tier",
+            f"{name}, {tier}",
             f"{figures[key]:{style}}",
             f"95% interval {interval(figures, key, style)}" if figures.get(f"{key}_ci95") else "exact",
         )
