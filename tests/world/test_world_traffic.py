@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 
-from roadbed.envs.compiled import kernel
 from roadbed.envs.inputs import InputError
 from roadbed.envs.world.bullet import BulletWorld
 from roadbed.envs.world.kinematic import KinematicWorld, reset_world, step_world
@@ -132,7 +132,7 @@ def test_inattentive_drivers_crash_and_wrecks_are_cleared():
     assert (world.clocks["crossings"] > before + 15).all()
 
 
-@kernel
+@numba.njit  # not cached, since a cached copy would outlive an edit to the world
 def fused(worlds, world, seed, decisions):
     reset_world(worlds, world, seed)
     for _ in range(decisions):
