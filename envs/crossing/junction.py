@@ -43,7 +43,7 @@ class Junction:
         self.tracks = np.zeros(count, TRACK)
         self._worlds, self._each = worlds, count // len(worlds)
         areas = np.r_[model["area_a"], model["area_m"]]
-        self._exits = np.array([_meeting_point(self.road, name) + areas / 2 for name in CROSSING_ROUTES])
+        self._exits = np.array([meeting_point(self.road, name) + areas / 2 for name in CROSSING_ROUTES])
 
     def reset(self, which: Array, runs: Array, cases: Array) -> None:
         """Place the vehicles of the runs `which`, which have just begun."""
@@ -144,7 +144,7 @@ def _scenario(crossing: Crossing) -> Scenario:
     )
 
 
-def _meeting_point(road: Road, crossing_route: str) -> Array:
+def meeting_point(road: Road, crossing_route: str) -> Array:
     """How far along A's route and along M's the two straight lines cross."""
     poses = [road.poses(road.route(name), 0.0) for name in (OWN_ROUTE, crossing_route)]
     (x_a, y_a, heading_a), (x_m, y_m, heading_m) = poses

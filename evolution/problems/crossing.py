@@ -34,7 +34,7 @@ class CasesByTier(Settings):
     """Fresh cases that score each generation of auto on the analytic tier."""
     kinematic: int = Field(48, gt=0, le=100_000)
     """The same on the kinematic tier."""
-    embodied: int = Field(12, gt=0, le=100_000)
+    embodied: int = Field(8, gt=0, le=100_000)
     """The same on the embodied tier."""
 
 
@@ -65,7 +65,7 @@ class CrossingStudy(Study):
     """auto (an evolution strategy), or the paper's ga-static, ga-dynamic, ga-coevol, gabf-direct or gabf-similar."""
     tiers: tuple[str, ...] = Field(TIERS, min_length=1)
     """The tests that candidates climb, among analytic, kinematic and embodied."""
-    budget: int = Field(1_500_000, gt=0, le=10**10)
+    budget: int = Field(2_400_000, gt=0, le=10**10)
     """Cases to simulate, over all tiers."""
     controller: Literal["gap-controller", "fuzzy-controller"] = "gap-controller"
     """gap-controller has 27 rules over gaps in time; fuzzy-controller is the paper's, with 81."""
