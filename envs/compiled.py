@@ -29,7 +29,7 @@ def kernel(function: Function) -> Function:
     """
     # numba checks only the kernel's own file, and would miss an edit to a function that it inlines from another.
     # It names the cache after the function, so the name carries a digest of all that the file imports.
-    function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename), function.__module__)
+    function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename))
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
 
 
@@ -40,8 +40,8 @@ def inline(function: Function) -> Function:
 
 
 @functools.cache
-def _digest(file: Path, module: str) -> str:
-    root = file.parents[module.count(".") - 1] if module.startswith("roadbed.") else file.parent
+def _digest(file: Path) -> str:
+    root = Path(__file__).parents[1]
     sources: dict[Path, str] = {}
     waiting = [file]
     while waiting:

@@ -78,7 +78,9 @@ def read_document(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: {error.strerror}") from None
     if len(raw) > MAX_DOCUMENT_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_DOCUMENT_BYTES // 10**6} MB")
-    text = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    # Bytes that are valid UTF-8 are that; a guess among all three can take a short Chinese name for Latin letters.
+    guesses = (from_bytes(raw, cp_isolation=codes, threshold=1e9).best() for codes in (["utf_8"], ["utf_16", "cp1252"]))
+    text = next((guess for guess in guesses if guess is not None and "\0" not in str(guess)), None)
     if text is None:
         raise InputError(f"{path}: not a text file")
     language, loads = ("JSON", json.loads) if path.suffix.lower() == ".json" else ("TOML", tomllib.loads)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from roadbed.envs.compiled import Array, Record, inline, kernel, spread
-from roadbed.envs.sensing.rays import RAYS, Axes, aim, in_reach, look, origin, outline_radius, overlap
+from roadbed.envs.sensing.rays import RAYS, Axes, aim, in_reach, look, origin, overlap
 from roadbed.envs.sensing.rigs import Rig
 from roadbed.envs.traffic.scenes import Scenes
 from roadbed.envs.world.bodies import Vector, along, centre, dot, hit_distance
@@ -33,23 +33,36 @@ def _run(rig: Rig, scenes: Scenes, host: Array, seed: int = 0, noise_deg: float 
 
 
 @inline
-def _hidden(bodies: Array, first: int, last: int, target: int, start: Vector, direction: Vector, reach: float) -> bool:
+def _blocker(bodies: Array, first: int, last: int, target: int, start: Vector, direction: Vector, reach: float) -> int:
+    """A row from `first` up to `last` that stops the ray short of `reach`; −1 if none does."""
     for row in range(first, last):
         body = bodies[row]
         offset = along(centre(body), start, -1.0)
-        ahead, squared = dot(offset, direction), outline_radius(body) ** 2 + body.half[2] ** 2
-        near_ray = dot(offset, offset) - ahead * ahead < squared
+        nearest = min(max(dot(offset, direction), 0.0), reach)
+        miss = along(offset, direction, -nearest)
+        near_ray = dot(miss, miss) < body.half[0] ** 2 + body.half[1] ** 2 + body.half[2] ** 2
         if near_ray and row != target and hit_distance(body, start, direction) < reach:
-            return True
-    return False
+            return row
+    return -1
 
 
 @inline
-def sees(cone: Record, axes: Axes, bodies: Array, target: int, first: int, last: int, host: Any, ground: Any) -> bool:
-    """Whether a beam detects bodies[target], past the host, the ground and bodies[first:last], in the host's frame."""
+def first_sight(
+    cone: Record,
+    axes: Axes,
+    bodies: Array,
+    target: int,
+    first: int,
+    last: int,
+    host: Any,
+    ground: Any,
+    right: float,
+    left: float,
+    rays: int,
+) -> tuple[float, Vector]:
+    """The length and direction of the first of `rays` between two azimuths to reach the target; infinite if none."""
     body, start = bodies[target], origin(cone)
-    right, left = overlap(cone, axes, body)
-    for ray in range(RAYS if right <= left else 0):
+    for ray in range(rays if right <= left else 0):
         exists, direction = aim(cone, axes, body, right, left, ray)
         reach = hit_distance(body, start, direction) if exists else math.inf
         if (
@@ -58,8 +71,15 @@ def sees(cone: Record, axes: Axes, bodies: Array, target: int, first: int, last:
             and hit_distance(host, start, direction) > reach
             and not _hidden(bodies, first, last, target, start, direction, reach)
         ):
-            return True
-    return False
+            return reach, direction
+    return math.inf, axes[0]
+
+
+@inline
+def sees(cone: Record, axes: Axes, bodies: Array, target: int, first: int, last: int, host: Any, ground: Any) -> bool:
+    """Whether a beam detects bodies[target], past the host, the ground and bodies[first:last], in the host's frame."""
+    right, left = overlap(cone, axes, bodies[target])
+    return first_sight(cone, axes, bodies, target, first, last, host, ground, right, left, RAYS)[0] < math.inf
 
 
 @kernel

@@ -15,7 +15,6 @@ from roadbed.envs.traffic.region import Region
 from roadbed.envs.traffic.scenes import Scenes
 from roadbed.envs.traffic.spans import Spans
 from roadbed.envs.world.bullet import BulletWorld
-from roadbed.envs.world.kinematic import KinematicWorld
 from roadbed.envs.world.roads import Road
 
 KEPT_SPANS = 250  # held in memory, at about half a megabyte each
@@ -68,21 +67,19 @@ class Simulated:
         self.blocks: dict[str, tuple[float, float]] = {}
         self._kept: dict[int, Scenes] = {}
         self._worlds: dict[int, BulletWorld] = {}
-        self._cheap_worlds: dict[int, KinematicWorld] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_kept": {}, "_worlds": {}, "_cheap_worlds": {}}
+        return {**self.__dict__, "_kept": {}, "_worlds": {}}
 
     def scenes(self, seed: int) -> Scenes:
         seed = seed % len(self.cases) if self._banked else seed
         if seed in self._kept:
             return self._kept[seed]
-        kinematic = self._task.spans.recorded_physics == "kinematic"
-        return self._keep(seed, self._glide(seed) if kinematic else self.footage(seed)[1])
+        return self._keep(seed, self.footage(seed)[1])
 
     def play(self, seed: int) -> Iterator[Stage]:
         # Validation replays the very spans that it plays, so they are recorded on the way.
-        recording, frames = not self._banked and self._task.spans.recorded_physics == "bullet", []
+        recording, frames = not self._banked, []
         for world in self._roll(seed):
             frames += [world.bodies()] if recording else []
             yield world
@@ -114,17 +111,6 @@ class Simulated:
         for _ in range(self.frame_count(seed)):
             yield world
             world.step()
-
-    def _glide(self, seed: int) -> list[Array]:
-        scenario = self._situations[seed % len(self._situations)].scenario
-        if (turn := seed % len(self._situations)) not in self._cheap_worlds:
-            self._cheap_worlds[turn] = KinematicWorld(scenario)
-        world, frames = self._cheap_worlds[turn], []
-        world.reset(seed)
-        for _ in range(self.frame_count(seed)):
-            frames.append(world.bodies()[0])
-            world.step()
-        return frames
 
     def _keep(self, seed: int, frames: list[Array]) -> Scenes:
         bodies = np.stack(frames, dtype=frames[0].dtype)

@@ -43,8 +43,6 @@ class SpanSettings(Settings):
     """In `replay` and `embodied`, each beam's yaw and pitch are off by up to this much, anew at each step."""
     recorded: int = Field(120, ge=1, le=100_000)
     """Simulated spans that are recorded for `replay`, and counted for the density."""
-    recorded_physics: Literal["bullet", "kinematic"] = "bullet"
-    """What moves the vehicles in those."""
     validation: int = Field(100, ge=1, le=100_000)
     """Unseen spans on which a layout is validated."""
     held_out_share: float = Field(0.3, gt=0, lt=1)

@@ -16,7 +16,7 @@ from roadbed.envs.sensing.scoring import Rules, equation_1
 from roadbed.evolution.problems.layout_stock import Stock
 
 EXACT_SIGHTINGS = 1000  # distinct ones, up to which the integer programme is solved
-MAX_GROUPS = 500
+MAX_GROUPS = 1200
 MAX_NODES = 200
 
 

@@ -18,7 +18,7 @@ from roadbed.envs.sensing.scoring import Rules
 from roadbed.evolution import operators
 from roadbed.evolution.problems.layout_genes import LayoutGenes
 from roadbed.evolution.problems.layout_moves import Market, Walked, walk
-from roadbed.evolution.problems.layout_stock import Guide, Stock, neighbours
+from roadbed.evolution.problems.layout_stock import Guide, Stock, first_rows, neighbours
 from roadbed.evolution.search import Generation, Request, Search
 from roadbed.evolution.tiers import Problem, distinct
 
@@ -32,8 +32,8 @@ FRONT_STEP = 0.001  # the coverage that a dearer point of the front must add
 
 class AutoSettings(Settings):
     population: int = Field(8, ge=2, le=1000)
-    generations: int = Field(10, ge=1, le=10_000)
-    """On the last tier that guides the search; a third as many on each one before it."""
+    generations: int = Field(14, ge=1, le=10_000)
+    """On the last tier that guides the search; a quarter as many on each one before it."""
     front_share: float = Field(0.4, ge=0, le=0.9)
     """The share of the local moves that goes on the front of price against coverage, and not on the winner."""
     final_spans: int = Field(32, ge=1, le=100_000)
@@ -69,8 +69,8 @@ class LayoutSearch:
             rows = self.genes.every_row()
         else:
             exhaustive = False
-            rows = genome.random_rows(self.rng, min(int(SURVEY_SHARE * (1 - WEEDED_SHARE) * budget), 30_000))
-        lengths = [settings.generations // 3 * guide.fine for guide in guides[:-1]] + [settings.generations]
+            rows = first_rows(self.rng, self.genes, min(int(SURVEY_SHARE * (1 - WEEDED_SHARE) * budget), 30_000))
+        lengths = [settings.generations // 4 * guide.fine for guide in guides[:-1]] + [settings.generations]
         for stage, guide in enumerate(guides):
             if lengths[stage] and not exhaustive:
                 rows = rows[: guide.capacity]

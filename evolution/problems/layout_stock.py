@@ -118,6 +118,19 @@ class Stock:
         return Stock(self.coding, self.keys[indices], replace(self.bitsets, bits=bits), self.newest)
 
 
+def nearest_corner(coding: LayoutGenes, steps: Array) -> Array:
+    """A corner is one step among hundreds, but it sees the most. A round body has none, and its steps stay."""
+    corners = np.flatnonzero(coding.sites.normals % 90 == 45)
+    return steps if coding.task.host.round else corners[np.abs(steps[:, None] - corners).argmin(axis=1)]
+
+
+def first_rows(rng: np.random.Generator, coding: LayoutGenes, count: int) -> Array:
+    """Random rows, a third of them at a corner."""
+    rows = coding.genome.random_rows(rng, count)
+    rows[::3, STEP] = nearest_corner(coding, rows[::3, STEP])
+    return coding.genome.repair(rows)
+
+
 def neighbours(rng: np.random.Generator, coding: LayoutGenes, rows: Array, count: int) -> Array:
     """Near copies of some rows. One that moves around the body mostly keeps its direction."""
     parents = rows[rng.integers(len(rows), size=count)]
@@ -125,6 +138,7 @@ def neighbours(rng: np.random.Generator, coding: LayoutGenes, rows: Array, count
     children = operators.gaussian_mutation(rng, coding.genome, parents, rng.random((count, 5)) < 0.5, sigma)
     swapped = (rng.random((count, 1)) < 0.15) & (np.arange(5) == PART)
     children = operators.uniform_mutation(rng, coding.genome, children, swapped)
+    children[:, STEP] = np.where(rng.random(count) < 0.15, nearest_corner(coding, children[:, STEP]), children[:, STEP])
     unmoved = children.copy()
     unmoved[:, AIM] = parents[:, AIM]
     turned = (coding.poses(unmoved)[:, 3] - coding.poses(parents)[:, 3] + 180) % 360 - 180

@@ -9,7 +9,7 @@ from roadbed.envs.compiled import Array
 from roadbed.envs.sensing.bitsets import Bitsets
 from roadbed.envs.sensing.rigs import Rig
 from roadbed.envs.sensing.scoring import Pool, score
-from roadbed.envs.sensing.tiers import STEADY_TIERS, SensorTests
+from roadbed.envs.sensing.tiers import SPAN_TIERS, STEADY_TIERS, SensorTests
 from roadbed.evolution.problems.layout_genes import LayoutGenes
 from roadbed.evolution.tiers import Candidates, Metrics, Tier
 
@@ -22,7 +22,7 @@ COSTS = {
     "embodied": (1.5e-3, 0.12),
 }
 MAX_MEMO_BYTES = 128_000_000
-SURVEY_FRAMES = 2400  # over all of a survey's spans: neighbouring frames say much the same
+SURVEY_SIGHTINGS = 12_000  # over all of a survey's spans: neighbouring frames say much the same
 
 
 class LayoutTier:
@@ -63,12 +63,17 @@ class LayoutTier:
         genes, fixed = self.genes, len(self.genes.fixed)
         rig = Rig.join([genes.fixed, genes.rig(genes.with_mirrors(np.reshape(candidates, (-1, 5))))])
         lengths = self.tests.lengths(self.name, cases)
-        every = max(round(lengths.sum() / SURVEY_FRAMES), 1)
+        every = self._stride(cases, lengths) if self.name in SPAN_TIERS else 1
         found = Bitsets.mean([self.tests.bitsets(rig, self.name, seed, every) for seed in cases.tolist()], lengths)
         if not genes.symmetric:
             return found
         bits = np.concatenate([found.bits[:fixed], found.bits[fixed::2] | found.bits[fixed + 1 :: 2]])
         return Bitsets(bits, found.weights, found.totals)
+
+    def _stride(self, cases: Array, lengths: Array) -> int:
+        """One frame in how many gives SURVEY_SIGHTINGS, to judge by the first few spans."""
+        sample = [len(self.tests.source.scenes(seed).sightings) for seed in cases[:4].tolist()]
+        return max(round(sum(sample) / lengths[:4].sum() * lengths.sum() / SURVEY_SIGHTINGS), 1)
 
     def _pool(self, rig: Rig, seed: int = 0) -> Pool:
         return Pool.of(self.tests.bitsets(rig, self.name, seed), rig.prices, rig.positions)
