@@ -1,5 +1,6 @@
 """The adaptive ladder's decisions: when to audit, which tiers to run, and whom to promote or race."""
 
+import math
 from itertools import pairwise
 
 import numpy as np
@@ -14,7 +15,12 @@ AUDITED = 16  # candidates in an audit; more where they come nearly free
 FIRST_AUDITS = 45  # candidates that may be audited on credit, while no cheap tier is trusted
 OVERDRAFT = 2  # audits that may be had in advance, to settle a doubt
 REINVESTED = 0.15  # share of the cost of climbing that goes to further audits
-NARROWED = 4.0  # a population whose losses have drawn this much closer is no longer the one that was audited
+FAR = 4.0  # spreads of gain after which a population is no longer the one that was audited
+STALE_WEIGHT = 0.25  # of the evidence from before that
+SMOOTHING = 0.3  # the weight of the latest request in measuring gain and spread
+SLIGHT = 0.08  # share of the top tier's cost under which a tier is chosen for its worth, not its price
+NEAR = 0.1  # a higher tier is preferred unless its rank correlation with the top one is this much lower
+MOST_PATIENCE = 4  # each audit that leaves no doubt doubles the wait for the next, up to this factor
 WORTHWHILE = 0.9  # a tier screens for the next only if the two together cost under this share of the next alone
 FIRST_HEAT = 3  # fewest cases before a race drops anyone
 
@@ -27,8 +33,9 @@ class Adaptive:
         self.audits = self.audited = 0
         self.audit_cost = 0.0
         self._credit = 0.0  # nominal seconds that audits may spend
-        self._audited_spread: dict[int, float] = {}  # of each tier's losses, when it first ran after an audit
+        self._trails: dict[int, tuple[float, float, float]] = {}  # a tier's loss at the last audit, now, and its spread
         self._stale = False
+        self._decider, self._patience = self._top, 1
 
     def settle(self, climb: Climb) -> None:
         """Run tiers until it is clear enough who is selected."""
@@ -36,6 +43,7 @@ class Adaptive:
             self._audit_if_due(climb)
         top_price = self._price(climb, self._top, len(climb.open))
         plan = self._plan(climb, top_price)
+        self._decider = plan[-1]
         for level, following in pairwise(plan):
             if climb.undecided or not climb.entered:
                 climb.run(level, self._cases(climb, level))
@@ -44,7 +52,8 @@ class Adaptive:
                 climb.settle(by_agreement(losses, climb.keep, self.agreement.recent[level, following], self._risk))
         if climb.undecided or not climb.entered:
             self._decide(climb, plan[-1], top_price)
-        self._credit += self._audit_share * top_price + REINVESTED * climb.cost * (self._top in climb.entered)
+        self._credit += self._audit_share * top_price / self._patience
+        self._credit += REINVESTED * climb.cost * (self._top in climb.entered)
 
     def _decide(self, climb: Climb, level: int, top_price: float) -> None:
         """Let a trusted tier choose. If it ties more leaders than can be kept, they go on to the next trusted one."""
@@ -56,7 +65,7 @@ class Adaptive:
         if level == self._top:
             return
         losses = climb.losses()[level]
-        self._watch_spread(level, losses[entrants])
+        self._follow(level, losses[entrants])
         if climb.undecided and losses[climb.open[climb.keep]] == (lead := losses[climb.open[0]]):
             climb.settle(np.where(losses[climb.open] == lead, OPEN, DROPPED))
             self._decide(climb, level + 1 + int(self.agreement.trusted[level + 1 :].argmax()), top_price)
@@ -64,7 +73,10 @@ class Adaptive:
     def _plan(self, climb: Climb, top_price: float) -> list[int]:
         """The tiers to run: one that is trusted to decide, after those that pay their way by screening for it."""
         count, trusted = len(climb.open), np.flatnonzero(self.agreement.trusted).tolist()
-        slight = [level for level in trusted if self._price(climb, level, count) <= self._audit_share * top_price]
+        slight = [level for level in trusted if self._price(climb, level, count) <= SLIGHT * top_price]
+        if slight and not climb.request.remember:  # over a life span noise averages out, and a lower tier's bias stays
+            foresight = self.agreement.foresight
+            slight = [level for level in slight if foresight[level] >= foresight[slight].max() - NEAR]
         plan = [slight[-1] if slight else trusted[0]]
         if climb.keep >= count or slight:
             return plan
@@ -88,7 +100,7 @@ class Adaptive:
     def _worth_racing(self, climb: Climb, level: int, top_price: float) -> bool:
         tier, count = self._problem.tiers[level], len(climb.open)
         comparable = climb.request.statistic == "mean" and not climb.request.remember and climb.given_cases is None
-        costly = self._price(climb, level, count) > self._audit_share * top_price and count * tier.cost > tier.case_cost
+        costly = self._price(climb, level, count) > SLIGHT * top_price and count * tier.cost > tier.case_cost
         return comparable and costly and self._cases(climb, level) > FIRST_HEAT and climb.undecided
 
     def _race(self, climb: Climb, level: int) -> None:
@@ -101,21 +113,27 @@ class Adaptive:
             if done < total and climb.undecided:
                 climb.settle(by_race(losses[climb.open], climb.keep, self._risk))
 
-    def _watch_spread(self, level: int, losses: Array) -> None:
+    def _follow(self, level: int, losses: Array) -> None:
+        """Call for an audit once the search has gained much on a cheap tier, for the spread that is left."""
         scored = losses[np.isfinite(losses)]
-        spread = float(scored.std()) if len(scored) > 2 else 0.0
-        if spread > 0 and spread * NARROWED < self._audited_spread.setdefault(level, spread):
-            self._stale = True
+        if len(scored) < 2:
+            return
+        median = float(np.median(scored))
+        start, centre, spread = self._trails.get(level, (median, median, float(scored.std())))
+        centre += (median - centre) * SMOOTHING
+        spread += (float(np.abs(scored - centre).mean()) - spread) * SMOOTHING
+        self._trails[level] = start, centre, spread
+        self._stale |= start - centre > FAR * spread > 0
 
     def _audit_if_due(self, climb: Climb) -> None:
         """Run a random sample on every tier, whatever the cheap ones think of it, and learn from that."""
         tiers, top = self._problem.tiers, self._problem.tiers[-1]
-        size = min(len(climb.open), max(AUDITED, int(top.case_cost / max(top.cost, 1e-12))))
+        size = min(len(climb.open), max(AUDITED, int(top.case_cost / max(4 * top.cost, 1e-12))))
         counts = [self._cases(climb, level) for level in range(len(tiers))]
         whole, counts[-1] = counts[-1], max(1, counts[-1] // 2)
         price = sum((1 + tier.noisy) * tier.price(size, count) for tier, count in zip(tiers, counts, strict=True))
         untried = self.audited < FIRST_AUDITS and not self.agreement.trusted[:-1].any()
-        doubt = self.agreement.doubted.any() and self._credit >= (1 - OVERDRAFT) * price
+        doubt = self.agreement.doubted[self._decider] and self._credit >= (1 - OVERDRAFT) * price
         if not (untried or doubt or self._stale or self._credit >= price):
             return
         sample = np.sort(self._rng.choice(climb.open, size, replace=False))
@@ -126,9 +144,12 @@ class Adaptive:
                 fresh = tier.noisy or half == 0
                 halves[half, level] = climb.audit(level, sample, cases[: counts[level]]) if fresh else halves[0, level]
         if self._stale:
-            self.agreement.fade(1 / NARROWED)
-        self.agreement.add(halves[0], halves[1], whole / counts[-1])
+            self.agreement.fade(STALE_WEIGHT)
+        self.agreement.add(halves[0], halves[1], whole / counts[-1], 2 * counts[-1] if top.noisy else math.inf)
         self.audits, self.audited, self.audit_cost = self.audits + 1, self.audited + size, self.audit_cost + price
         if not (untried or self._stale):
             self._credit -= price
-        self._audited_spread, self._stale = {}, False
+        passed = self._decider != self._top and self.agreement.trusted[self._decider]
+        passed = passed and not self.agreement.doubted[self._decider]
+        self._patience = min(2 * self._patience, MOST_PATIENCE) if passed else 1
+        self._trails, self._stale = {}, False

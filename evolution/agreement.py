@@ -12,7 +12,9 @@ from scipy.stats import rankdata
 from roadbed.envs.compiled import Array
 
 MEMORY = 30.0  # evidence fades by a factor e with every so many candidates that are audited after it
-TO_GAIN, TO_LOSE = 1.5, 1.0  # standard errors by which the evidence must be clear for trust to change
+CASE_LUCK = 0.15  # variance that the choice of one case adds to a correlation, however many candidates meet it
+# Standard errors by which the evidence must be clear. Audits are many, so a tier once found wanting needs more.
+TO_GAIN, TO_REGAIN, TO_DOUBT, TO_LOSE = 1.5, 3.0, 0.4, 1.0
 
 
 def rank_correlations(losses: Array) -> Array:
@@ -28,35 +30,40 @@ class Agreement:
         self._trust = trust
         self.trusted = np.arange(tiers) == tiers - 1
         self.doubted = np.zeros(tiers, bool)  # still trusted, but only because the evidence against is not clear
+        self._refuted = np.zeros(tiers, bool)
         self.recent = np.zeros((tiers, tiers))  # rank correlation of two tiers on the same cases
         self.overall = np.zeros((tiers, tiers))  # the same, over all audits
-        self._foresight = np.zeros(tiers)  # rank correlation with the top tier on other cases
-        self._weight = self._overall_weight = 0.0
+        self.foresight = np.zeros(tiers)  # rank correlation with the top tier on other cases
+        self._weight = self._overall_weight = self._cases = 0.0
 
     def fade(self, factor: float) -> None:
-        self._weight *= factor
+        self._weight, self._cases = self._weight * factor, self._cases * factor
 
-    def add(self, first: Array, second: Array, repeats: float) -> None:
+    def add(self, first: Array, second: Array, repeats: float, cases: float) -> None:
         """Learn from losses, (tiers, candidates), on two sets of cases.
 
-        A whole evaluation on the top tier has `repeats` times the cases of one set.
+        A whole evaluation on the top tier has `repeats` times the cases of one set. `cases` counts both sets,
+        and is infinite if that tier has no noise.
         """
         tiers, weight = len(first), first.shape[1] - 1
         both = rank_correlations(np.concatenate([first, second])).reshape(2, tiers, 2, tiers)
         if both[0, -1, 0, -1] == both[1, -1, 1, -1] == 0:  # the top tier ties them all, and so says nothing
             return
         alike, across = (both[0, :, 0] + both[1, :, 1]) / 2, (both[0, :, 1, -1] + both[1, :, 0, -1]) / 2
-        self._weight = self._weight * math.exp(-weight / MEMORY) + weight
+        self.fade(math.exp(-weight / MEMORY))
+        self._weight, self._cases = self._weight + weight, self._cases + cases
         self._overall_weight += weight
         self.recent += (alike - self.recent) * weight / self._weight
         self.overall += (alike - self.overall) * weight / self._overall_weight
-        self._foresight += (across - self._foresight) * weight / self._weight
+        self.foresight += (across - self.foresight) * weight / self._weight
 
-        retest = max(self._foresight[-1], 0.0)
+        retest = max(self.foresight[-1], 0.0)
         reliability = repeats * retest / (1 + (repeats - 1) * retest)  # Spearman and Brown's formula
         needed = self._trust * math.sqrt(retest * reliability)
-        error = (1 - self._foresight**2 * self._weight / (self._weight + 3)) / math.sqrt(self._weight)
-        gains = (self._foresight >= needed) & (self._foresight > TO_GAIN * error)
-        keeps = self.trusted & (self._foresight >= needed - TO_LOSE * error)
-        self.trusted[:-1] = (gains | keeps)[:-1]
-        self.doubted[:-1] = (self.trusted & (self._foresight < needed))[:-1]
+        error = (1 - self.foresight**2 * self._weight / (self._weight + 3)) / math.sqrt(self._weight)
+        wide_error = np.sqrt(error**2 + CASE_LUCK / self._cases)
+        shortfall = (needed - self.foresight) / wide_error
+        gains = (shortfall <= 0) & (self.foresight > np.where(self._refuted, TO_REGAIN, TO_GAIN) * error)
+        self.trusted[:-1] = (gains | (self.trusted & (shortfall < TO_LOSE)))[:-1]
+        self.doubted[:-1] = (self.trusted & (shortfall > TO_DOUBT))[:-1]
+        self._refuted |= shortfall >= TO_LOSE

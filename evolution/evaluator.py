@@ -95,7 +95,9 @@ class Evaluator:
         for number, outcome in self._outcomes(tier, waiting, costly, forgiving):
             if outcome.causes and not forgiving:
                 raise EvaluationError(f"tier {tier.name!r} {next(iter(outcome.causes.values()))}")
-            if self.journal and (costly or outcome.causes or outcome.seconds >= SLOW_S):
+            # Until a tier has worked, its failures may be those of a broken setup, and a resumed run tries again.
+            lasting = tier.name in self.working if outcome.causes else costly or outcome.seconds >= SLOW_S
+            if self.journal and lasting:
                 self.journal.write(name, *pieces[number], outcome)
             outcomes[number] = outcome
         self._count(tier, candidates, cases, earlier_s + time.perf_counter() - start)

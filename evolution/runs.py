@@ -127,8 +127,10 @@ def _carry_out(
             if attempt.best() is None:
                 raise
             return attempt.break_off()
-        except Exception:
-            if folder and fresh and not attempt.ladder.evaluator.working:  # nothing to resume: leave the folder free
+        except Exception as error:
+            working = attempt.ladder.evaluator.working
+            broken = isinstance(error, EvaluationError) and problem.tiers[-1].name not in working
+            if folder and fresh and (broken or not working):  # nothing to resume: leave the folder free
                 stack.close()
                 folders.release(folder)
             raise
@@ -179,7 +181,9 @@ class _Attempt:
         if genes is None:
             first = searcher.failures[0]
             raise EvaluationError(f"no candidate won: tier {first.tier!r} {first.cause}\n{first.traceback}".strip())
-        validator = Evaluator(searcher.workers, searcher.journal, scope="validation")
+        # A study may build the winner into its validation tiers, so what they gave for another must not be read back.
+        scope = f"validation {hashlib.sha256(genes.tobytes()).hexdigest()[:16]}"
+        validator = Evaluator(searcher.workers, searcher.journal, scope)
         self._save(genes, {}, validator, interrupted=True)  # the winner is safe, whatever becomes of its validation
         figures = self.study.validate_design(self.study.design(genes), self.study.validation_tiers(), validator)
         findings = self.study.findings(genes, self.history.kept, validator)

@@ -57,7 +57,7 @@ def test_a_run_that_cannot_start_leaves_no_folder(tmp_path):
     with pytest.raises(EvaluationError, match="IndexError"):
         evolve(custom_study(BOX, [lambda genes: genes[9]], population=60), out=tmp_path / "run")
     with pytest.raises(EvaluationError, match="IndexError"):
-        evolve(custom_study(BOX, [lambda genes: genes[9]]), out=tmp_path / "run")
+        evolve(custom_study(BOX, [bowl, lambda genes: genes[9]]), out=tmp_path / "run")
     with pytest.raises(InputError, match="must return a number"):
         evolve(custom_study(BOX, [lambda genes: genes]), out=tmp_path / "run")
     with pytest.raises(InputError, match="workers"):

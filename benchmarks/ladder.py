@@ -1,0 +1,130 @@
+"""The adaptive ladder against the embodied tier alone, and against successive halving at its best share.
+
+python benchmarks/ladder.py [STUDY]... [--seeds 10] [--generations N]
+
+Every contender runs the same search for the same number of generations: lifespan-ga for layouts, the evolution
+strategy for crossing. Times are processor seconds on one thread, and include building the cheap tiers. lifespan-ga's
+final test is the same work for all, and is timed apart. Winners are judged on embodied cases that no search met.
+"""
+
+import argparse
+import os
+import time
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from figures import figure
+from loky import ProcessPoolExecutor
+
+from roadbed.evolution import Ladder
+from roadbed.evolution.intervals import mean_figure
+from roadbed.evolution.problems.studies import load_study
+from roadbed.evolution.tiers import unseen_seeds
+
+GENERATIONS = {"car-highway": 200, "car-intersection": 200, "crossing": 130}  # as the studies have them
+SHARES = (0.1, 0.3, 0.5)
+FINAL_SPANS = 10
+JUDGED_SPANS, JUDGED_CASES = 12, 300  # for each seed
+CONTENDERS = {
+    "alone": {"tiers": ["embodied"]},
+    "adaptive": {},
+    "misled": {},
+    **{f"halving {share}": {"ladder": {"policy": "halving", "promote": share}} for share in SHARES},
+}
+
+
+class Result(NamedTuple):
+    genes: np.ndarray
+    seconds: float
+    final_seconds: float
+    cost: float
+
+
+class Enough(Exception):
+    """The search has had its generations."""
+
+
+def misleading(tier):
+    def measure(candidates, cases):
+        return {"fitness": -tier.measure(candidates, cases)["fitness"]}
+
+    return replace(tier, measure=measure)
+
+
+def contend(name, contender, seed, generations):
+    changes = {"seed": seed, **CONTENDERS[contender]}
+    if name == "crossing":
+        changes["budget"] = 10**10
+    else:
+        changes |= {"algorithm": "lifespan-ga", "lifespan_ga": {"generations": generations, "final_spans": FINAL_SPANS}}
+    study, start, marks = load_study(name, **changes), time.process_time(), []
+    problem = study.problem()
+    if contender == "misled":  # the most faithful cheap tier, upside down
+        problem = replace(problem, tiers=[misleading(problem.tiers[-2]), problem.tiers[-1]])
+    ladder = Ladder(problem, [seed, 1], study.ladder)
+
+    def watch(generation):
+        cost = sum(spent.cost for spent in ladder.evaluator.spent.values())
+        marks.append((generation.best, time.process_time() - start, cost))
+        if name == "crossing" and len(marks) == generations:
+            raise Enough
+
+    try:
+        genes = ladder.run(study.search(problem, np.random.default_rng(seed)), watch)
+    except Enough:
+        genes = marks[-1][0]
+    _, seconds, cost = marks[-1]
+    return Result(genes, seconds, time.process_time() - start - seconds, cost)
+
+
+def one_seed(name, seed, generations):
+    """For each contender: its winner's loss on unseen cases, and what the search took."""
+    problem, rng = load_study(name).problem(), np.random.default_rng([seed, 2])
+    for tier in problem.tiers:  # compiles
+        tier.measure([problem.genome.random(rng)], problem.draw_cases(rng, 1))
+    results = [contend(name, contender, seed, generations) for contender in CONTENDERS]
+    cases = problem.draw_cases(rng, JUDGED_CASES) if name == "crossing" else unseen_seeds(seed, JUDGED_SPANS)
+    fitness = np.nanmean(problem.tiers[-1].measure([result.genes for result in results], cases)["fitness"], axis=1)
+    return [
+        (each, loss, *result[1:]) for each, loss, result in zip(fitness, problem.loss(fitness), results, strict=True)
+    ]
+
+
+def report(name, table):
+    """`table` is (seeds, contenders, 5): fitness, loss, seconds, seconds of the final test, nominal cost."""
+    fitness, losses, seconds, finals, costs = (dict(zip(CONTENDERS, column, strict=True)) for column in table.T)
+    alone = mean_figure("loss", losses["alone"])
+    matches, tolerated = {}, alone.get("loss_ci95", [alone["loss"]])[-1]
+    for contender in CONTENDERS:
+        lead = mean_figure("lead", losses["alone"] - losses[contender])
+        low, high = lead.get("lead_ci95", [lead["lead"]] * 2)
+        matches[contender] = losses[contender].mean() <= tolerated
+        shown = f"{seconds[contender].mean():.1f} s; better than alone by {low:+.3f} to {high:+.3f}"
+        figure(f"{name}, {contender} ({shown}): fitness", fitness[contender].mean())
+    time_of = {contender: each.mean() for contender, each in seconds.items()}
+    figure(f"{name}: adaptive is inside alone's 95% interval, or better", matches["adaptive"], at_least=1)
+    figure(f"{name}: adaptive's time, over alone's", time_of["adaptive"] / time_of["alone"], "×", at_most=0.1)
+    if name != "crossing":
+        whole = {contender: time_of[contender] + finals[contender].mean() for contender in ("adaptive", "alone")}
+        figure(f"{name}: the same with a final test of {FINAL_SPANS} spans", whole["adaptive"] / whole["alone"], "×")
+    halvings = [contender for contender in CONTENDERS if contender.startswith("halving")]
+    tuned = min(halvings, key=lambda each: (not matches[each], time_of[each] if matches[each] else losses[each].mean()))
+    figure(f"{name}: adaptive's time, over tuned {tuned}'s", time_of["adaptive"] / time_of[tuned], "×", at_most=0.5)
+    figure(f"{name}: misled is inside alone's 95% interval, or better", matches["misled"], at_least=1)
+    figure(f"{name}: misled's time, over alone's", time_of["misled"] / time_of["alone"], "×", at_most=1.5)
+    figure(f"{name}: misled's nominal cost, over alone's", costs["misled"].mean() / costs["alone"].mean(), "×")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("studies", nargs="*", default=list(GENERATIONS))
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--generations", type=int)
+    parser.add_argument("--processes", type=int, default=os.cpu_count())
+    options = parser.parse_args()
+    with ProcessPoolExecutor(options.processes, env={"NUMBA_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}) as pool:
+        for study in options.studies:
+            generations = options.generations or GENERATIONS[study]
+            seeds = [pool.submit(one_seed, study, seed, generations) for seed in range(options.seeds)]
+            report(study, np.array([seed.result() for seed in seeds]))
