@@ -62,6 +62,9 @@ class Journal:
             if now.get(name) != then.get(name):
                 raise InputError(f"{self.path}: {name} has changed since the run began; restore it, or start a new run")
 
+    def holds(self, name: str) -> bool:
+        return self._file.execute("select 1 from notes where name = ?", (name,)).fetchone() is not None
+
     def once(self, name: str, compute: Callable[[], Any]) -> Any:
         """The JSON value that is noted under `name`; `compute()` gives it the first time."""
         row = self._file.execute("select value from notes where name = ?", (name,)).fetchone()

@@ -8,6 +8,7 @@ import numpy as np
 from roadbed.envs.compiled import Array, Record, inline, kernel, spread
 from roadbed.envs.sensing.rays import RAYS, Axes, aim, in_reach, look, origin, overlap
 from roadbed.envs.sensing.rigs import Rig
+from roadbed.envs.sensing.shell import shell_distance
 from roadbed.envs.traffic.scenes import Scenes
 from roadbed.envs.world.bodies import Vector, along, centre, dot, hit_distance
 
@@ -27,7 +28,7 @@ def detect_each(rig: Rig, bodies: Array, host: Array) -> Array:
 def _run(rig: Rig, scenes: Scenes, host: Array, seed: int = 0, noise_deg: float = 0.0, hiding: bool = False) -> Array:
     seen = np.zeros((len(rig), np.count_nonzero(scenes.sighted)), np.bool_)
     scene = (scenes.bodies, scenes.starts, scenes.sighted, np.ascontiguousarray(scenes.ground))
-    settings = (host, int(seed), math.radians(noise_deg), hiding)
+    settings = (host, rig.tree, int(seed), math.radians(noise_deg), hiding)
     spread(_detect, len(rig.cones), rig.cones, *scene, *settings, seen, grain=1 + 30_000 // (1 + seen.shape[1]))
     return seen
 
@@ -47,6 +48,13 @@ def _blocker(bodies: Array, first: int, last: int, target: int, start: Vector, d
 
 
 @inline
+def _to_host(host: Any, shell: Any, start: Vector, direction: Vector) -> float:
+    if shell is None:
+        return hit_distance(host, start, direction)
+    return shell_distance(shell, start, direction)
+
+
+@inline
 def first_sight(
     cone: Record,
     axes: Axes,
@@ -59,19 +67,22 @@ def first_sight(
     right: float,
     left: float,
     rays: int,
+    shell: Any = None,  # Rig.tree, which takes the place of `host`
 ) -> tuple[float, Vector]:
     """The length and direction of the first of `rays` between two azimuths to reach the target; infinite if none."""
-    body, start = bodies[target], origin(cone)
+    body, start, blocker = bodies[target], origin(cone), -1
     for ray in range(rays if right <= left else 0):
         exists, direction = aim(cone, axes, body, right, left, ray)
         reach = hit_distance(body, start, direction) if exists else math.inf
         if (
             cone.near <= reach <= cone.far
+            and (blocker < 0 or hit_distance(bodies[blocker], start, direction) >= reach)  # it often stops them all
             and dot((ground[0], ground[1], ground[2]), along(start, direction, reach)) + ground[3] >= 0.0
-            and hit_distance(host, start, direction) > reach
-            and not _hidden(bodies, first, last, target, start, direction, reach)
+            and _to_host(host, shell, start, direction) > reach
         ):
-            return reach, direction
+            blocker = _blocker(bodies, first, last, target, start, direction, reach)
+            if blocker < 0:
+                return reach, direction
     return math.inf, axes[0]
 
 
@@ -92,6 +103,7 @@ def _detect(
     sighted: Array,
     ground: Array,
     host: Array,
+    shell: Any,
     seed: int,
     noise: float,
     hiding: bool,
