@@ -1,0 +1,149 @@
+"""A driving task, laid out as the tables that kernels read. A `Course` goes with a `Worlds` of the same length."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from roadbed.envs.compiled import Array, record_type
+from roadbed.envs.inputs import InputError
+from roadbed.envs.rl.batches import outcome_type
+from roadbed.envs.rl.driving_settings import DrivingSettings, Rewards
+from roadbed.envs.sensing.layouts import Layout, Sensor, load_layout
+from roadbed.envs.sensing.rigs import Rig
+from roadbed.envs.world import state
+from roadbed.envs.world.bodies import BODY
+from roadbed.envs.world.tables import rows
+from roadbed.envs.world.vehicles import VehicleKind
+from roadbed.envs.world.world import World
+
+OBSERVATIONS = ("ranges", "neighbours", "detected", "camera")
+RANGES, NEIGHBOURS, DETECTED, CAMERA = range(len(OBSERVATIONS))
+CONTROLS = {"continuous": state.DIRECT, "manoeuvre": state.MANOEUVRE, "speed": state.REFERENCE_SPEED}
+
+RAY_FOV_DEG = 0.1  # a beam this narrow is a single ray
+GOAL_S = 25.0  # at the limit: the default goal on a road without a junction
+GOAL_BEYOND_JUNCTION_S = 1.5
+# The default rays, to the left and mirrored to the right: closest together where the danger comes from.
+_YAWS_DEG = {False: (2, 5, 10, 20, 40, 90, 140, 165, 174), True: (8, 17, 26, 35, 44, 54, 66, 85, 130)}
+
+_real, _index, _flag = np.float64, np.int64, np.bool_
+
+TERMS = record_type(**dict.fromkeys(Rewards.model_fields, _real))
+
+OUTCOME = outcome_type(
+    is_success=_flag,
+    crashed=_flag,
+    off_road=_flag,
+    seed=_index,  # of the episode
+    speed=_real,  # m/s
+    distance=_real,  # m along the route since the start
+    rewards=TERMS,
+)
+
+TASK = record_type(
+    weights=TERMS,
+    observation=_index,
+    control=_index,
+    neighbours=_index,
+    step_limit=_index,
+    limit=_real,  # m/s: the speed limit for the host's kind
+    goal=_real,  # m beyond the start
+    goal_beyond_junction=_real,
+    reach=_real,  # m from an agent's centre, within which it may observe something
+    table_range=_real,
+    noise=_real,  # rad
+    ray_half_fov=_real,
+)
+
+AGENT = record_type(
+    seed=_index,
+    id=_index,  # of its vehicle
+    start=_real,  # m along its route
+    reached=_real,  # at the previous decision
+    goal=_real,
+    wanted_lane=_index,  # by the scripted baseline
+    found=_index,  # bodies within its reach, when it last looked
+    terminated=_flag,
+    truncated=_flag,
+)
+
+NEARBY = record_type(  # goes with a row of Course.near
+    row=_index,  # in World.bodies()
+    x=_real,  # m, of its centre from the agent's, in the agent's level frame
+    y=_real,
+    vx=_real,  # m/s, its velocity less the agent's
+    vy=_real,
+    cos=_real,  # of its heading less the agent's
+    sin=_real,
+    vehicle=_flag,
+    detected=_flag,
+)
+
+ECHO = record_type(distance=_real, closing=_real)  # m and m/s, of the nearest thing that a beam meets
+
+
+class Course(NamedTuple):
+    task: Array  # TASK (1,)
+    cones: Array  # CONE (beams,)
+    host: Array  # BODY (1,), in its own frame
+    agents: Array  # AGENT (worlds, agents); agent i drives row i
+    # Scratch. A thread uses the row of the first world in its share.
+    near: Array  # BODY (worlds, bodies), in the agent's frame
+    nearby: Array  # NEARBY (worlds, bodies)
+    echoes: Array  # ECHO (worlds, beams)
+
+
+def default_layout(world: World) -> Layout:
+    """20 rays from the host's outline, at half its height."""
+    host, junction, sight = world.kinds[0], world.road.has_junction, world.road.traffic.sight_m
+    yaws = (0, *_YAWS_DEG[junction], 180, *(-yaw for yaw in reversed(_YAWS_DEG[junction])))
+    ranges = [sight * (0.625 if junction else 1.25 if abs(yaw) <= 5 else 0.5) for yaw in yaws]
+    return Layout(vehicle=host.name, sensors=tuple(map(_ray, [host] * len(yaws), yaws, ranges)))
+
+
+def _ray(host: VehicleKind, yaw_deg: float, range_m: float) -> Sensor:
+    cos, sin = math.cos(math.radians(yaw_deg)), math.sin(math.radians(yaw_deg))
+    out = host.length_m / 2 if host.round else 0.5 / max(abs(cos) / host.length_m, abs(sin) / host.width_m)
+    height = min((host.clearance_m + host.height_m) / 2, 0.9)
+    return Sensor(x=out * cos, y=out * sin, z=height, yaw_deg=yaw_deg, range_m=range_m, fov_deg=0.01, price=0)
+
+
+def chosen_layout(settings: DrivingSettings, world: World) -> Layout:
+    if isinstance(settings.layout, str):
+        return load_layout(settings.layout)
+    return settings.layout or default_layout(world)
+
+
+def plan_course(settings: DrivingSettings, world: World, layout: Layout, agents: int) -> Course:
+    arrays, host = world.arrays, world.kinds[0]
+    cones = Rig.of(layout, host, settings.layout if isinstance(settings.layout, str) else "layout").cones
+    observation, limit = OBSERVATIONS.index(settings.observation), float(arrays.kinds["cruise_speed"][0])
+    sensed = (cones["far"] + np.linalg.norm(cones["origin"], axis=1)).max(initial=0.0)
+    table_range = settings.neighbour_range_m or cones["far"].max(initial=0.0) or world.road.traffic.sight_m
+    if agents > settings.vehicles + 1:
+        raise InputError(f"agents: {agents} is more than the host and its {settings.vehicles} other vehicles")
+    task = {
+        "weights": tuple(settings.rewards.model_dump().values()),
+        "observation": observation,
+        "control": CONTROLS[settings.action],
+        "neighbours": settings.neighbours,
+        "step_limit": max(round(settings.time_limit_s * settings.decision_hz), 1),
+        "limit": limit,
+        "goal": settings.goal_m or GOAL_S * limit,
+        "goal_beyond_junction": settings.goal_m or GOAL_BEYOND_JUNCTION_S * limit,
+        "reach": max(sensed, table_range if observation == NEIGHBOURS else 0.0),
+        "table_range": table_range,
+        "noise": math.radians(settings.beam_noise_deg),
+        "ray_half_fov": math.radians(RAY_FOV_DEG) / 2 * (1 + 1e-9),
+    }
+    count, bodies = len(arrays.clocks), arrays.vehicles.shape[1] + len(arrays.buildings)
+    return Course(
+        task=rows(TASK, [task]),
+        cones=cones,
+        host=host.body(),
+        agents=np.zeros((count, agents), AGENT),
+        near=np.zeros((count, bodies), BODY),
+        nearby=np.zeros((count, bodies), NEARBY),
+        echoes=np.zeros((count, len(cones)), ECHO),
+    )
