@@ -25,7 +25,7 @@ __all__ = ["clip", "sections"]
 
 MAPPED_CASES = {"analytic": 2000, "kinematic": 2000, "embodied": 600}
 LEAST_SHARE = 0.002  # of the decisions, for a rule to be listed
-CAMERA = Camera(eye=(17, -44, 30), target=(0, -9, 0), fov_deg=70, frame="world")
+CAMERA = Camera(eye=(10, -58, 40), target=(0, -14, 0), fov_deg=66, frame="world")
 RUN_TITLES = ("No collision ahead", "Lateral collision ahead", "Frontal collision ahead")
 INPUTS = {
     "fuzzy-controller": "d_a and s_a are the controlled vehicle's distance to the exit of the conflict area and its "

@@ -149,7 +149,7 @@ class GapMemberships(Settings):
     gap: Points
     """Seconds by which this vehicle would be in the middle of the area before the other."""
     reserve: Points
-    """The margin that going first would have, after speeding up at 2 m/s² to 50 km/h."""
+    """The margin that going first would have, after 0.2 s of lag and speeding up at 2.5 m/s² to 48 km/h."""
 
 
 class GapController(Controller):

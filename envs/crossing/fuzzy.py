@@ -11,9 +11,9 @@ from roadbed.envs.crossing.setting import KMH, TOP_SPEED
 OBSERVATION = ("d_a", "s_a", "d_m", "s_m", "cruise", "area_a", "area_m")  # m and km/h; A wants to keep `cruise`
 Observation: TypeAlias = tuple[float, float, float, float, float, float, float]
 
-SEPARATION = 1e-4  # equal membership points are moved this far apart, so that a tie goes to the lower term
+SEPARATION = 1e-4  # an outer membership point keeps this far from the middle one, where the middle term alone holds
 HORIZON = 10.0  # s: the gap controller's inputs are clipped to ± this
-PLANNED_ACCELERATION = 2.0  # m/s², behind the input `reserve`
+PLANNED_LAG, PLANNED_ACCELERATION, PLANNED_SPEED = 0.2, 2.5, 48.0  # s, m/s², km/h: what the input `reserve` counts on
 
 RULE_BASE = record_type(
     points=(np.float64, (4, 3)),
@@ -26,8 +26,8 @@ RULE_BASE = record_type(
 def ordered_points(points: Array) -> Array:
     """Membership points, (…, 3), sorted and strictly rising."""
     points = np.sort(points, axis=-1)
-    for term in 1, 2:
-        np.maximum(points[..., term], points[..., term - 1] + SEPARATION, out=points[..., term])
+    np.minimum(points[..., 0], points[..., 1] - SEPARATION, out=points[..., 0])
+    np.maximum(points[..., 2], points[..., 1] + SEPARATION, out=points[..., 2])
     return points
 
 
@@ -106,10 +106,11 @@ def gap_inputs(seen: Observation) -> tuple[float, float, float, float]:
     if d_m <= 0.0:
         return HORIZON, -HORIZON, -HORIZON, 0.0
     first, second = spare_times(seen)
-    speed, top = s_a / KMH, max(s_a, TOP_SPEED) / KMH
-    peak = min(top, np.sqrt(speed * speed + 2 * PLANNED_ACCELERATION * max(d_a, 0.0)))
+    speed = s_a / KMH
+    peak = min(PLANNED_SPEED / KMH, np.sqrt(speed * speed + 2 * PLANNED_ACCELERATION * max(d_a, 0.0)))
     # The plan is gentler than the vehicle, so the reserve grows once it goes, and it does not change its mind late.
-    earliest_exit = 2 * d_a / max(speed + peak, 1e-9)
+    gain = max(peak - speed, 0.0)
+    earliest_exit = (d_a + gain * (PLANNED_LAG + gain * (0.5 / PLANNED_ACCELERATION))) / max(peak, 1e-9)
     reserve = (d_m - area_m) * pace(s_m) - earliest_exit
     margin, gap = max(first, second), (first - second) / 2
     return clip(margin, -HORIZON, HORIZON), clip(gap, -HORIZON, HORIZON), clip(reserve, -HORIZON, HORIZON), 0.0

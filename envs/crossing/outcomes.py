@@ -16,6 +16,7 @@ RESULT = record_type(
     fitness=np.float64,
     aasd=np.float64,
     margin_s=np.float64,  # from one vehicle leaving the area to the other entering; negative if both were in it
+    swing_kmh=np.float64,  # all speeding up and slowing down, added; in AASD the two cancel
     row=np.int8,  # of Table 1, from 1
     collided=np.bool_,
     stalled=np.bool_,
@@ -39,7 +40,7 @@ def meeting(model: Record, entry: float, exit: float, d_m: float, s_m: float, he
     outcome, least, pace_m = CLEAR, WIDEST_MARGIN, pace(s_m)
     for follower in range(model.stream):
         exit_m = d_m * pace_m + follower * headway
-        entry_m = exit_m - model.area_m * pace_m
+        entry_m = (d_m - model.area_m) * pace_m + follower * headway
         if min(exit, exit_m) > 0.0:
             margin = max(entry, entry_m) - min(exit, exit_m)
             if outcome == CLEAR and margin < 0.0:

@@ -19,6 +19,7 @@ RUN = record_type(
     cruise=np.float64,  # A's first speed
     speeds=(np.float64, 2),  # Eq. 3's latest outputs, newest first
     references=(np.float64, 2),  # and its latest inputs
+    swing=np.float64,  # km/h: the sum of the sizes of all wanted changes of speed
     entry=np.float64,  # s: when A entered the area
     exit=np.float64,  # and left it
     steps=np.int64,
@@ -36,7 +37,7 @@ def begin(run: Record, model: Record, case: Array) -> None:
     run.speeds[0] = run.speeds[1] = run.references[0] = run.references[1] = s_a
     run.entry = (d_a - model.area_a) * pace(s_a) if d_a <= model.area_a else np.inf
     run.exit = 0.0 if d_a <= 0.0 else np.inf
-    run.steps, run.done = 0, d_a <= 0.0
+    run.steps, run.swing, run.done = 0, 0.0, d_a <= 0.0
 
 
 @inline
@@ -66,6 +67,7 @@ def follow(run: Record, model: Record, reference: float) -> float:
     # Eq. 3 holds a PI controller. Remembering the reference that would have given the limited speed stops its windup.
     references[0], references[1] = reference + (limited - unlimited) * (1 / A2), references[0]
     speeds[0], speeds[1] = (limited if limited > 0.0 else 0.0), speeds[0]
+    run.swing += abs(speeds[0] - speeds[1])
     return speeds[0]
 
 
@@ -99,4 +101,5 @@ def judge(result: Record, run: Record, model: Record, case: Array, with_bodies: 
     mean_speed = (d_a - max(run.distance, 0.0)) / end * KMH if end > 0.0 else s_a
     collided = touched if with_bodies else outcome != CLEAR
     score(result, free_meeting(model, case)[0], collided, mean_speed - s_a)
+    result.swing_kmh = run.swing
     result.stalled = run.distance > 0.0 and run.steps >= model.steps

@@ -12,7 +12,7 @@ from pydantic import Field
 from roadbed.envs.compiled import Array
 from roadbed.envs.crossing.cases import draw_cases, free_runs
 from roadbed.envs.crossing.controllers import CONTROLLER_KINDS, Controller
-from roadbed.envs.crossing.setting import TIERS, Crossing
+from roadbed.envs.crossing.setting import TIERS, TOP_SPEED, Crossing
 from roadbed.envs.crossing.tiers import Trial
 from roadbed.envs.inputs import InputError, Settings, locate, unknown
 from roadbed.evolution.algorithms.case_ga import CASE_GAS, CaseGaSettings, case_ga
@@ -21,7 +21,7 @@ from roadbed.evolution.algorithms.strategy import StrategySettings
 from roadbed.evolution.evaluator import Evaluator
 from roadbed.evolution.problems.crossing_genes import case_genome, controller_genome, prior, sort_points
 from roadbed.evolution.problems.crossing_search import Caution, cautious_strategy
-from roadbed.evolution.problems.crossing_validation import Validation, validate_on
+from roadbed.evolution.problems.crossing_validation import Validation, validate_controller
 from roadbed.evolution.search import Search
 from roadbed.evolution.study import Figures, Study
 from roadbed.evolution.tiers import Candidates, Metrics, Problem, Tier, draw_seeds
@@ -51,7 +51,8 @@ class Scorer:
         if self.caution is not None:
             shortfall = np.clip(1 - metrics["margin_s"] / self.caution.margin_s, 0, 1)
             shortfall[metrics["collided"] | metrics["stalled"]] = 1
-            metrics["fitness"] = metrics["fitness"] + self.caution.penalty * shortfall
+            roughness = self.caution.smoothness * metrics["swing_kmh"] / TOP_SPEED
+            metrics["fitness"] = metrics["fitness"] + self.caution.penalty * shortfall + roughness
         return metrics
 
 
@@ -109,11 +110,9 @@ class CrossingStudy(Study):
         for name in tiers:
             if name not in TIERS:
                 raise InputError(unknown("tier", name, TIERS))
-        figures = {}
-        for name in tiers:
-            tier, model = self._tier(name, type(design), None), self.crossing.on(name).model()
-            figures[name] = validate_on(tier, model, design, self.validation, self.seed, evaluator)
-        return figures
+        models = [self.crossing.on(name).model() for name in tiers]
+        tests = [self._tier(name, type(design), None) for name in tiers]
+        return validate_controller(design, tests, models, self.validation, self.seed, evaluator)
 
     def input_files(self) -> list[Path]:
         return [locate(name, "vehicles", "vehicle") for name in (self.crossing.host, self.crossing.other_vehicle)]

@@ -17,12 +17,14 @@ CLEARLY_WORSE = 0.1  # in mean fitness
 
 
 class Caution(Settings):
-    """Table 1 would accept a rare collision for a slightly smoother ride. Validation counts none of this."""
+    """Table 1 alone would accept a rare collision, and a jerky ride. Validation counts none of this."""
 
     margin_s: float = Field(0.25, gt=0, le=5)
     """The time wanted between one vehicle leaving the conflict area and the other entering it."""
     penalty: float = Field(5.0, ge=0, le=1000)
     """Added to the fitness for a collision or a stall, and in part for a margin that falls short."""
+    smoothness: float = Field(0.15, ge=0, le=100)
+    """Added for each 50 km/h of speeding up and slowing down, which cancel each other in AASD."""
     hardening: float = Field(0.5, ge=0, le=0.9)
     """The last share of the budget, which the first tier has to itself, to weed out rare failures."""
 
