@@ -87,10 +87,20 @@ def first_sight(
 
 
 @inline
-def sees(cone: Record, axes: Axes, bodies: Array, target: int, first: int, last: int, host: Any, ground: Any) -> bool:
+def sees(
+    cone: Record,
+    axes: Axes,
+    bodies: Array,
+    target: int,
+    first: int,
+    last: int,
+    host: Any,
+    ground: Any,
+    shell: Any = None,
+) -> bool:
     """Whether a beam detects bodies[target], past the host, the ground and bodies[first:last], in the host's frame."""
     right, left = overlap(cone, axes, bodies[target])
-    return first_sight(cone, axes, bodies, target, first, last, host, ground, right, left, RAYS)[0] < math.inf
+    return first_sight(cone, axes, bodies, target, first, last, host, ground, right, left, RAYS, shell)[0] < math.inf
 
 
 @kernel
@@ -121,7 +131,9 @@ def _detect(
                     if (
                         in_reach(cone, axes, bodies[row])
                         and not seen[cone.sensor, column]
-                        and sees(cone, axes, bodies, row, first, last if hiding else first, host[0], ground[frame])
+                        and sees(
+                            cone, axes, bodies, row, first, last if hiding else first, host[0], ground[frame], shell
+                        )
                     ):
                         seen[cone.sensor, column] = True
                     column += 1

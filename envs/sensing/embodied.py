@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Iterable
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from roadbed.envs.compiled import Array, inline, kernel, record_type
 from roadbed.envs.sensing.rays import RAYS, aim, in_reach, look, origin, outline_radius, overlap
 from roadbed.envs.sensing.rigs import Rig
+from roadbed.envs.sensing.shell import shell_distance
 from roadbed.envs.traffic.region import Region
 from roadbed.envs.traffic.scenes import Scenes, host_origins
-from roadbed.envs.world.bodies import Vector, along, centre, dot
+from roadbed.envs.world.bodies import Vector, along, centre, dot, slab
 from roadbed.envs.world.vehicles import VehicleKind
 
 RAY = record_type(
@@ -38,6 +39,7 @@ def detect_live(
 ) -> tuple[Scenes, Array]:
     """What was there to be seen, and which sightings each sensor detects, bool (sensors, sightings)."""
     spans, columns, rays = [], [np.zeros((len(rig), 0), bool)], np.empty(0, RAY)
+    shape = (rig.tree, host.body())
     for frame, stage in enumerate(frames):
         bodies = stage.bodies()
         scene = Scenes.around(bodies[:1], bodies[1:], np.zeros(len(bodies) - 1, np.int64), host, region)
@@ -47,7 +49,8 @@ def detect_live(
         pose = np.concatenate([bodies["axes"][0], host_origins(bodies[:1], host)])
         # Most targets stop the first ray, so the others are cast only at those that did not.
         for first, last in ((0, 1), (1, RAYS)):
-            count = _aim(rig.cones, targets, pose, int(seed), frame, math.radians(noise_deg), first, last, seen, rays)
+            turn = (int(seed), frame, math.radians(noise_deg), first, last)
+            count = _aim(rig.cones, targets, pose, *shape, *turn, seen, rays)
             if count:
                 rows, fractions = stage.cast(rays["start"][:count], rays["end"][:count])
                 _mark(rays[:count], rows.astype(np.int64, copy=False), fractions, bodies, targets, seen)
@@ -72,11 +75,30 @@ def _place(pose: Array, point: Vector, out: Array) -> None:
         out[k] = pose[3, k] + point[0] * pose[0, k] + point[1] * pose[1, k] + point[2] * pose[2, k]
 
 
+@inline
+def _past_host(shell: Any, host: Array, start: Vector, direction: Vector) -> float:
+    """How far along a ray Bullet takes over; infinite if the host's real surface stops it.
+
+    Bullet holds the box around that surface, which must not stop a ray that passes over the bonnet.
+    """
+    if shell is None:
+        return 0.0
+    if shell_distance(shell, start, direction) < math.inf:
+        return math.inf
+    enter, leave = 0.0, math.inf
+    for k in range(3):
+        first, last = slab(start[k] - host[0].centre[k], direction[k], host[0].half[k] + 0.005)
+        enter, leave = max(enter, first), min(leave, last)
+    return leave if enter <= leave else 0.0
+
+
 @kernel
 def _aim(
     cones: Array,
     targets: Array,
     pose: Array,  # (4, 3): the host's axes and origin in the world
+    shell: Any,
+    host: Array,
     seed: int,
     frame: int,
     noise: float,
@@ -98,11 +120,12 @@ def _aim(
             length = min(cone.far, math.sqrt(dot(offset, offset)) + outline_radius(body) + body.half[2])
             for number in range(first_ray, last_ray if right <= left else first_ray):
                 exists, direction = aim(cone, axes, body, right, left, number)
-                if exists:
+                skip = _past_host(shell, host, start, direction) if exists else math.inf
+                if skip < length:
                     ray = rays[count]
-                    _place(pose, start, ray.start)
+                    _place(pose, along(start, direction, skip), ray.start)
                     _place(pose, along(start, direction, length), ray.end)
-                    ray.blind, ray.sensor, ray.sighting = cone.near / length, cone.sensor, sighting
+                    ray.blind, ray.sensor, ray.sighting = (cone.near - skip) / (length - skip), cone.sensor, sighting
                     count += 1
     return count
 

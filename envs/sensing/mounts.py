@@ -12,6 +12,7 @@ from roadbed.envs.compiled import Array
 from roadbed.envs.inputs import InputError, Settings
 from roadbed.envs.sensing.parts import Part, SensorKind
 from roadbed.envs.sensing.requirements import Block
+from roadbed.envs.sensing.shell import shell_of
 from roadbed.envs.world.vehicles import VehicleKind
 
 STEPS = 400  # around the body, and across the half circle of aim (the sensor paper's §3.1)
@@ -70,9 +71,16 @@ class Sites:
         levels = [(1.0, z) for z in np.unique(np.round([*(heights * HEIGHT_STEP_M), *bounds], 4))]
         levels += [(ring, host.height_m + mast) for ring in ROOF_RINGS for mast in MAST_M]
         points = np.stack([np.column_stack([ring * outline, np.full(STEPS, z)]) for ring, z in levels], axis=1)
+        on_roof = points[..., 2] > host.height_m + 1e-6
+        if shell := shell_of(host):
+            for level, (ring, z) in enumerate(levels):
+                mast = (0, 0, z - host.height_m)
+                on_top = on_roof[0, level]
+                points[:, level] = shell.roof_points(ring * outline) + mast if on_top else shell.side_points(outline, z)
         points = points.round(4) + 0.0
 
-        allowed = np.array([_takes(points, host, mounts, part.kind) for part in parts.values()])
+        allowed = np.array([_takes(points, on_roof, mounts, part.kind) for part in parts.values()])
+        points = np.nan_to_num(points)  # where a mesh has no surface, which is allowed to no part
         if mounts.symmetric:
             allowed &= allowed[:, mirrored_step(np.arange(STEPS))]
         for name, sites in zip(parts, allowed, strict=True):
@@ -90,8 +98,7 @@ def mirrored_step(steps: Array) -> Array:
     return np.where(steps % (STEPS // 2) == 0, STEPS // 2 - steps, STEPS - steps)
 
 
-def _takes(points: Array, host: VehicleKind, mounts: Mounts, kind: SensorKind) -> Array:
-    on_roof = points[..., 2] > host.height_m + 1e-6
+def _takes(points: Array, on_roof: Array, mounts: Mounts, kind: SensorKind) -> Array:
     surfaces = [surface for surface in mounts.surfaces if kind in surface.kinds or not surface.kinds]
     offered = _any([surface.holds(points) & (on_roof == (surface.on == "roof")) for surface in surfaces], points)
     return offered & ~_any([block.holds(points) for block in mounts.keep_out], points)

@@ -10,6 +10,7 @@ from roadbed.envs.compiled import Array, record_type
 from roadbed.envs.inputs import InputError
 from roadbed.envs.sensing.layouts import Layout
 from roadbed.envs.sensing.parts import Beam, Part
+from roadbed.envs.sensing.shell import Shell, shell_of
 from roadbed.envs.world.vehicles import VehicleKind
 
 CONE = record_type(
@@ -41,6 +42,12 @@ class Rig:
     cones: Array  # CONE (beams,), in the order of their sensors
     positions: Array  # (sensors, 3) m
     prices: Array  # (sensors,)
+    shell: Shell | None = None  # the host's real surface, if it is no plain solid
+
+    @property
+    def tree(self) -> tuple[Array, Array] | None:
+        """The shell as kernels read it. With None, they are compiled without any code for it."""
+        return self.shell.tree if self.shell else None
 
     def __len__(self) -> int:
         return len(self.prices)
@@ -55,10 +62,12 @@ class Rig:
         cones = table[(np.cumsum(sizes) - sizes)[chosen][sensor] + beam]
         angles = np.radians(poses[:, 3:])
         turns = np.stack([np.cos(angles), np.sin(angles)], axis=-1)[sensor]
-        cones["origin"] = _outside(poses[:, :3], host)[sensor]
+        shell = shell_of(host)
+        origins = shell.surfaced(poses[:, :3], STANDOFF_M)[1] if shell else _outside(poses[:, :3], host)
+        cones["origin"] = origins[sensor]
         cones["yaw"], cones["pitch"] = turns[:, 0], turns[:, 1]
         cones["key"], cones["sensor"] = _keys(poses)[sensor], sensor
-        return cls(cones, np.ascontiguousarray(poses[:, :3]), np.array([part.price for part in parts])[chosen])
+        return cls(cones, np.ascontiguousarray(poses[:, :3]), np.array([part.price for part in parts])[chosen], shell)
 
     @classmethod
     def of(cls, layout: Layout, host: VehicleKind, source: object = "layout") -> Self:
@@ -66,7 +75,10 @@ class Rig:
         if layout.vehicle != host.name:
             raise InputError(f"{source}: made for the vehicle {layout.vehicle!r}, not for {host.name!r}")
         poses = np.array([sensor.pose for sensor in layout.sensors]).reshape(-1, 5)
-        for index, gap in enumerate(_beyond(poses[:, :3], host).max(axis=1)):
+        gaps = _beyond(poses[:, :3], host).max(axis=1)
+        if shell := shell_of(host):
+            gaps = np.where(gaps > MAX_REACH_M, gaps, -shell.surfaced(poses[:, :3], STANDOFF_M)[0])
+        for index, gap in enumerate(gaps):
             if not -MAX_DEPTH_M <= gap <= MAX_REACH_M:
                 raise InputError(
                     f"{source}: sensors[{index}] is {abs(gap):.2f} m {'inside' if gap < 0 else 'away from'} the body "
@@ -81,13 +93,14 @@ class Rig:
         cones = np.concatenate([rig.cones for rig in rigs], dtype=CONE)
         firsts = np.cumsum([0, *map(len, rigs[:-1])])
         cones["sensor"] += np.repeat(firsts, [len(rig.cones) for rig in rigs])
-        return cls(cones, *(np.concatenate([getattr(rig, name) for rig in rigs]) for name in ("positions", "prices")))
+        positions, prices = (np.concatenate([getattr(rig, name) for rig in rigs]) for name in ("positions", "prices"))
+        return cls(cones, positions, prices, rigs[0].shell)
 
     def part(self, start: int, stop: int) -> "Rig":
         """The sensors from `start` up to `stop`."""
         cones = self.cones[slice(*np.searchsorted(self.cones["sensor"], [start, stop]))].copy()
         cones["sensor"] -= start
-        return Rig(cones, self.positions[start:stop], self.prices[start:stop])
+        return Rig(cones, self.positions[start:stop], self.prices[start:stop], self.shell)
 
 
 def _cone(beam: Beam) -> tuple[object, ...]:

@@ -59,7 +59,7 @@ class SensingTask(Situation):
     table: TableFormat | None = None
     """The columns and units of those recordings, if their layout is not a known one."""
     catalogue: str = "starter"
-    """A built-in catalogue of parts, or your own TOML file."""
+    """A built-in catalogue of parts, or your own TOML or CSV file."""
     parts: tuple[str, ...] = ()
     """The parts to choose from; all of the catalogue, if empty."""
     mounts: Mounts = Mounts()
@@ -112,4 +112,5 @@ class SensingTask(Situation):
         """Every file that it reads."""
         roads = [locate(situation.scenario.road, "roads", "road") for situation in (self, *self.more_situations)]
         others = [locate(self.catalogue, "catalogues", "catalogue"), locate(self.scenario.host, "vehicles", "vehicle")]
+        others += [Path(self.host.mesh)] if self.host.mesh else []
         return [*roads, *others, *map(Path, self.traffic + self.validation_traffic)]

@@ -1,7 +1,7 @@
 """Vehicle kinds, read from `assets/vehicles` or from a user's file."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
@@ -9,6 +9,8 @@ from pydantic import Field, field_validator, model_validator
 from roadbed.envs.compiled import Array
 from roadbed.envs.inputs import Settings, locate, read_document
 from roadbed.envs.world.bodies import CATEGORIES, upright_bodies
+
+Direction: TypeAlias = Literal["+x", "-x", "+y", "-y", "+z", "-z"]
 
 
 class VehicleKind(Settings):
@@ -23,6 +25,13 @@ class VehicleKind(Settings):
     height_m: float = Field(gt=0, le=6)
     clearance_m: float = Field(ge=0)
     """Rays pass under the body below this height."""
+    mesh: str | None = Field(None, min_length=1)
+    """A mesh or URDF file of its shape, which gives its dimensions, bears its sensors and blocks their view."""
+    mesh_unit: Literal["m", "cm", "mm", "in", "ft"] = "m"
+    mesh_forward: Direction | None = None
+    """The file's axis that points forward; by default +x, or +z in glTF."""
+    mesh_up: Direction | None = None
+    """The one that points up; by default +z, or +y in glTF."""
     mass_kg: float = Field(1500.0, ge=0.1, le=1e5)
     wheelbase_m: float | None = Field(None, gt=0)
     """The axles lie evenly about the centre; by default 60% of the length apart."""
@@ -38,7 +47,12 @@ class VehicleKind(Settings):
     """The mean time gap that its drivers keep."""
     standstill_gap_m: float = Field(2.0, ge=0.1, le=20)
 
-    @field_validator("category", mode="before")
+    @field_validator("mesh_forward", "mesh_up", mode="before")
+    @classmethod
+    def _add_sign(cls, value: object) -> object:
+        return value.lower().rjust(2, "+") if isinstance(value, str) else value
+
+    @field_validator("category", "mesh_unit", mode="before")
     @classmethod
     def _ignore_case(cls, value: object) -> object:
         return value.lower() if isinstance(value, str) else value
@@ -71,4 +85,9 @@ class VehicleKind(Settings):
 def load_vehicle(name: str | Path) -> VehicleKind:
     """A built-in kind by name, or the kind in a TOML file."""
     path = locate(name, "vehicles", "vehicle")
-    return VehicleKind.parse(read_document(path), path)
+    document = read_document(path)
+    if document.get("mesh") is not None:
+        from roadbed.envs.sensing.host_mesh import with_dimensions
+
+        document = with_dimensions(document, path)
+    return VehicleKind.parse(document, path)

@@ -11,6 +11,7 @@ from roadbed.envs.inputs import InputError
 from roadbed.envs.sensing.layouts import Layout
 from roadbed.envs.sensing.rigs import Rig
 from roadbed.envs.sensing.scoring import Pool, score
+from roadbed.envs.sensing.shell import shell_of
 from roadbed.envs.sensing.tiers import STEADY_TIERS, SensorTests
 from roadbed.envs.world.vehicles import VehicleKind
 from roadbed.evolution.evaluator import Evaluator
@@ -101,6 +102,11 @@ def even_rings(layout: Layout, host: VehicleKind) -> list[Layout]:
         to_box = 1 / np.maximum(np.abs(x) / host.length_m, np.abs(y) / host.width_m)
         radius = (np.full(len(x), host.length_m) if host.round else to_box) / 2
         z = min(max(RING_HEIGHT_M, host.clearance_m + 0.1), host.height_m)
+        if shell := shell_of(host):
+            inward = shell.distances(
+                np.column_stack([radius * x, radius * y, 0 * x + z]), -np.column_stack([x, y, 0 * x])
+            )
+            radius = radius - np.where(inward < radius, inward, 0.0)
         poses = zip(sensors, radius * x, radius * y, np.degrees(np.arctan2(y, x)), strict=True)
         changes = [(sensor, {"x": x, "y": y, "z": z, "yaw_deg": yaw, "pitch_deg": 0.0}) for sensor, x, y, yaw in poses]
         rings.append(Layout(vehicle=layout.vehicle, sensors=tuple(s.model_copy(update=new) for s, new in changes)))
