@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,10 @@ def export(path: Path, to: str, study_name: str | None, out: Path | None) -> Non
 
 
 def _writers(study: Any) -> dict[str, Callable[[Any], str]]:
+    if study.kind == "layout":
+        from roadbed.envs.sensing.export import WRITERS
+
+        return {name: partial(writer, host=study.host) for name, writer in WRITERS.items()}
     from roadbed.envs.crossing.export import to_fis, to_fll
 
-    return {"fll": to_fll, "fis": to_fis} if study.kind == "controller" else {}
+    return {"fll": to_fll, "fis": to_fis}

@@ -48,8 +48,12 @@ class Catalogue(Settings):
 
 
 def load_catalogue(name: str | Path = "starter") -> dict[str, Part]:
-    """The parts of a built-in catalogue, or of a TOML or JSON file, by name."""
+    """The parts of a built-in catalogue, or of a TOML, JSON or CSV file, by name."""
     path = locate(name, "catalogues", "catalogue")
+    if path.suffix.lower() in (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".ods"):
+        from roadbed.envs.sensing.part_tables import read_parts  # DuckDB is slow to import
+
+        return Catalogue.parse({"parts": read_parts(path)}, path).parts
     return Catalogue.parse(read_document(path), path).parts
 
 
