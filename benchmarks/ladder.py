@@ -2,8 +2,8 @@
 
 python benchmarks/ladder.py [STUDY]... [--seeds 10] [--generations N]
 
-Every contender runs the same search for the same number of generations: lifespan-ga for layouts, the evolution
-strategy for crossing. Times are processor seconds on one thread, and include building the cheap tiers. lifespan-ga's
+Every contender runs the same search for the same number of generations: lifespan-ga for layouts, auto's first
+stage for crossing. Times are processor seconds on one thread, and include building the cheap tiers. lifespan-ga's
 final test is the same work for all, and is timed apart. Winners are judged on embodied cases that no search met.
 """
 
@@ -22,7 +22,7 @@ from roadbed.evolution.intervals import mean_figure
 from roadbed.evolution.problems.studies import load_study
 from roadbed.evolution.tiers import unseen_seeds
 
-GENERATIONS = {"car-highway": 200, "car-intersection": 200, "crossing": 130}  # as the studies have them
+GENERATIONS = {"car-highway": 200, "car-intersection": 200, "crossing": 100}  # as the studies have them
 SHARES = (0.1, 0.3, 0.5)
 FINAL_SPANS = 10
 JUDGED_SPANS, JUDGED_CASES = 12, 300  # for each seed
@@ -37,6 +37,7 @@ CONTENDERS = {
 class Result(NamedTuple):
     genes: np.ndarray
     seconds: float
+    building_seconds: float
     final_seconds: float
     cost: float
 
@@ -60,6 +61,7 @@ def contend(name, contender, seed, generations):
         changes |= {"algorithm": "lifespan-ga", "lifespan_ga": {"generations": generations, "final_spans": FINAL_SPANS}}
     study, start, marks = load_study(name, **changes), time.process_time(), []
     problem = study.problem()
+    building = time.process_time() - start
     if contender == "misled":  # the most faithful cheap tier, upside down
         problem = replace(problem, tiers=[misleading(problem.tiers[-2]), problem.tiers[-1]])
     ladder = Ladder(problem, [seed, 1], study.ladder)
@@ -75,7 +77,7 @@ def contend(name, contender, seed, generations):
     except Enough:
         genes = marks[-1][0]
     _, seconds, cost = marks[-1]
-    return Result(genes, seconds, time.process_time() - start - seconds, cost)
+    return Result(genes, seconds, building, time.process_time() - start - seconds, cost)
 
 
 def one_seed(name, seed, generations):
@@ -92,8 +94,10 @@ def one_seed(name, seed, generations):
 
 
 def report(name, table):
-    """`table` is (seeds, contenders, 5): fitness, loss, seconds, seconds of the final test, nominal cost."""
-    fitness, losses, seconds, finals, costs = (dict(zip(CONTENDERS, column, strict=True)) for column in table.T)
+    """`table` is (seeds, contenders, 6): fitness, loss, and a Result's figures."""
+    fitness, losses, seconds, building, finals, costs = (
+        dict(zip(CONTENDERS, column, strict=True)) for column in table.T
+    )
     alone = mean_figure("loss", losses["alone"])
     matches, tolerated = {}, alone.get("loss_ci95", [alone["loss"]])[-1]
     for contender in CONTENDERS:
@@ -108,6 +112,8 @@ def report(name, table):
     if name != "crossing":
         whole = {contender: time_of[contender] + finals[contender].mean() for contender in ("adaptive", "alone")}
         figure(f"{name}: the same with a final test of {FINAL_SPANS} spans", whole["adaptive"] / whole["alone"], "×")
+        searching = time_of["adaptive"] - building["adaptive"].mean()
+        figure(f"{name}: the same without recording traffic for the cheap tiers", searching / time_of["alone"], "×")
     halvings = [contender for contender in CONTENDERS if contender.startswith("halving")]
     tuned = min(halvings, key=lambda each: (not matches[each], time_of[each] if matches[each] else losses[each].mean()))
     figure(f"{name}: adaptive's time, over tuned {tuned}'s", time_of["adaptive"] / time_of[tuned], "×", at_most=0.5)

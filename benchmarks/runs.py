@@ -21,7 +21,8 @@ from roadbed.evolution.problems.studies import load_study
 
 def short_study():
     """A few seconds of search that uses every tier, audits and a final test."""
-    return load_study("car-highway").but(algorithm="lifespan-ga", budget=1500)
+    shorter = {"lifespan_ga": {"final_spans": 4}, "spans": {"recorded": 8, "validation": 4}}
+    return load_study("car-highway", algorithm="lifespan-ga", budget=1500, **shorter)
 
 
 def same(one, other):

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from roadbed.envs.compiled import Array
-from roadbed.evolution.agreement import Agreement
+from roadbed.evolution.agreement import MATCHED, WHOLE, Agreement
 from roadbed.evolution.climb import Climb
 from roadbed.evolution.promotion import DROPPED, OPEN, by_agreement, by_race
 from roadbed.evolution.tiers import Problem
@@ -136,16 +136,10 @@ class Adaptive:
         doubt = self.agreement.doubted[self._decider] and self._credit >= (1 - OVERDRAFT) * price
         if not (untried or doubt or self._stale or self._credit >= price):
             return
-        sample = np.sort(self._rng.choice(climb.open, size, replace=False))
-        halves = np.empty((2, len(tiers), size))
-        for half in (0, 1):
-            cases = self._rng.permutation(self._problem.draw_cases(self._rng, max(counts)))
-            for level, tier in enumerate(tiers):
-                fresh = tier.noisy or half == 0
-                halves[half, level] = climb.audit(level, sample, cases[: counts[level]]) if fresh else halves[0, level]
+        losses = self._audit(climb, np.sort(self._rng.choice(climb.open, size, replace=False)), counts, whole)
         if self._stale:
             self.agreement.fade(STALE_WEIGHT)
-        self.agreement.add(halves[0], halves[1], whole / counts[-1], 2 * counts[-1] if top.noisy else math.inf)
+        self.agreement.add(losses, whole / counts[-1], 2 * counts[-1] if top.noisy else math.inf)
         self.audits, self.audited, self.audit_cost = self.audits + 1, self.audited + size, self.audit_cost + price
         if not (untried or self._stale):
             self._credit -= price
@@ -153,3 +147,18 @@ class Adaptive:
         passed = passed and not self.agreement.doubted[self._decider]
         self._patience = min(2 * self._patience, MOST_PATIENCE) if passed else 1
         self._trails, self._stale = {}, False
+
+    def _audit(self, climb: Climb, sample: Array, counts: list[int], top_cases: int) -> Array:
+        """Mean losses on two sets of `counts` cases, as Agreement takes them."""
+        tiers = self._problem.tiers
+        losses = np.full((2, 2, len(tiers), len(sample)), np.nan)
+        for half in (0, 1):
+            cases = self._rng.permutation(self._problem.draw_cases(self._rng, max(counts)))
+            for level, tier in enumerate(tiers):
+                if half and not tier.noisy:
+                    losses[1, :, level] = losses[0, :, level]
+                elif (by_case := climb.audit(level, sample, cases[: counts[level]])).size:
+                    losses[half, WHOLE, level] = by_case.mean(axis=1)
+                    if level != self._top and counts[level] >= top_cases > 1:
+                        losses[half, MATCHED, level] = by_case[:, : counts[-1]].mean(axis=1)
+        return losses

@@ -11,6 +11,9 @@ from scipy.stats import rankdata
 
 from roadbed.envs.compiled import Array
 
+# A tier is seen on all its cases and, if it has as many as the top tier, on just those that the top tier ran. With a
+# few cases, the top tier misses rare disasters in both sets alike, and a tier that does meet them would look wrong.
+WHOLE, MATCHED = 0, 1
 MEMORY = 30.0  # evidence fades by a factor e with every so many candidates that are audited after it
 CASE_LUCK = 0.15  # variance that the choice of one case adds to a correlation, however many candidates meet it
 # Standard errors by which the evidence must be clear. Audits are many, so a tier once found wanting needs more.
@@ -34,32 +37,37 @@ class Agreement:
         self.recent = np.zeros((tiers, tiers))  # rank correlation of two tiers on the same cases
         self.overall = np.zeros((tiers, tiers))  # the same, over all audits
         self.foresight = np.zeros(tiers)  # rank correlation with the top tier on other cases
+        self._across = np.zeros((2, tiers))  # the same, in each view
         self._weight = self._overall_weight = self._cases = 0.0
 
     def fade(self, factor: float) -> None:
         self._weight, self._cases = self._weight * factor, self._cases * factor
 
-    def add(self, first: Array, second: Array, repeats: float, cases: float) -> None:
-        """Learn from losses, (tiers, candidates), on two sets of cases.
+    def add(self, losses: Array, repeats: float, cases: float) -> None:
+        """Learn from mean losses, (set of cases, view, tier, candidate). The views are WHOLE and MATCHED.
 
-        A whole evaluation on the top tier has `repeats` times the cases of one set. `cases` counts both sets,
-        and is infinite if that tier has no noise.
+        A whole evaluation on the top tier has `repeats` times the cases of one set. `cases` counts both sets, and is
+        infinite if that tier has no noise.
         """
-        tiers, weight = len(first), first.shape[1] - 1
-        both = rank_correlations(np.concatenate([first, second])).reshape(2, tiers, 2, tiers)
-        if both[0, -1, 0, -1] == both[1, -1, 1, -1] == 0:  # the top tier ties them all, and so says nothing
+        tiers, weight = losses.shape[2], losses.shape[3] - 1
+        pairs = rank_correlations(losses.reshape(4 * tiers, -1)).reshape(2, 2, tiers, 2, 2, tiers)[..., WHOLE, :]
+        if pairs[0, WHOLE, -1, 0, -1] == pairs[1, WHOLE, -1, 1, -1] == 0:  # the top tier ties them all
             return
-        alike, across = (both[0, :, 0] + both[1, :, 1]) / 2, (both[0, :, 1, -1] + both[1, :, 0, -1]) / 2
+        alike = (pairs[0, WHOLE, :, 0] + pairs[1, WHOLE, :, 1]) / 2
+        across = (pairs[0, :, :, 1, -1] + pairs[1, :, :, 0, -1]) / 2
         self.fade(math.exp(-weight / MEMORY))
         self._weight, self._cases = self._weight + weight, self._cases + cases
         self._overall_weight += weight
         self.recent += (alike - self.recent) * weight / self._weight
         self.overall += (alike - self.overall) * weight / self._overall_weight
-        self.foresight += (across - self.foresight) * weight / self._weight
+        self._across += (across - self._across) * weight / self._weight
+        self._judge(repeats)
 
-        retest = max(self.foresight[-1], 0.0)
-        reliability = repeats * retest / (1 + (repeats - 1) * retest)  # Spearman and Brown's formula
-        needed = self._trust * math.sqrt(retest * reliability)
+    def _judge(self, repeats: float) -> None:
+        retest = max(self._across[WHOLE, -1], 0.0)
+        gain = math.sqrt(repeats / (1 + (repeats - 1) * retest))  # from one set to a whole evaluation (Spearman–Brown)
+        self.foresight = np.clip(np.maximum(self._across[WHOLE], gain * self._across[MATCHED]), -1, 1)
+        needed = self._trust * gain * retest
         error = (1 - self.foresight**2 * self._weight / (self._weight + 3)) / math.sqrt(self._weight)
         wide_error = np.sqrt(error**2 + CASE_LUCK / self._cases)
         shortfall = (needed - self.foresight) / wide_error

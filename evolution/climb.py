@@ -98,11 +98,11 @@ class Climb:
         return self._for_all(chosen, losses)
 
     def audit(self, level: int, chosen: Array, cases: Array) -> Array:
-        """Mean losses that count for no one, so that all are still compared on common cases. A failure does count."""
+        """Losses that count for no one, so that all are still compared on common cases. A failure does count."""
         losses = self._measure(level, chosen, cases)[1]
         self._audit_pairs += len(chosen) * len(cases)
         self._drop_failed()
-        return losses.mean(axis=1) if losses.size else np.full(len(chosen), np.nan)
+        return losses
 
     def settle(self, verdicts: Array) -> None:
         """Take a verdict for each open candidate."""
