@@ -38,7 +38,8 @@ def snapshots(run: Trace) -> list[Snapshot]:
     end = min(run.times[-1], LONGEST_S)
     moments = np.r_[np.arange(0, end - 1e-9, FRAME_S), [end] * HELD_FRAMES]
     frames = []
-    for time, place in zip(moments, np.interp(moments, run.times, np.arange(len(run.times))), strict=True):
+    for time in moments:
+        place = float(np.interp(time, run.times, np.arange(len(run.times))))
         before = int(place)
         bodies, following = run.bodies[before].copy(), run.bodies[min(before + 1, len(run.times) - 1)]
         bodies["centre"] += (place - before) * (following["centre"] - bodies["centre"])

@@ -66,8 +66,8 @@ def case_map(cases: Array, rows: Array, failing: Array, attacked: Array, model: 
         if len(group):
             d_a, s_a, d_m, s_m = group[:, :4].T
             gap = KMH * ((d_m - model["area_m"] / 2) / s_m - (d_a - model["area_a"] / 2) / s_a)
-            by_gap.scatter(gap, s_a, label=label, **style)  # type: ignore[arg-type]
-            by_distance.scatter(d_a, d_m, **style)  # type: ignore[arg-type]
+            by_gap.scatter(gap, s_a, label=label, **style)
+            by_distance.scatter(d_a, d_m, **style)
     by_gap.axvline(0, color=INK, linewidth=0.5)
     by_gap.set(xlabel="Lead over the crossing vehicle at the first speeds (s)", ylabel="First speed (km/h)")
     by_distance.set(xlabel="First distance (m)", ylabel="The crossing vehicle's first distance (m)")

@@ -2,6 +2,7 @@
 
 import itertools
 from abc import abstractmethod
+from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
@@ -19,6 +20,8 @@ from roadbed.envs.crossing.fuzzy import (
 )
 from roadbed.envs.crossing.setting import TOP_SPEED
 from roadbed.envs.inputs import InputError, Settings
+
+_BAD_OBSERVATION = f"an observation must be {len(OBSERVATION)} finite numbers: {', '.join(OBSERVATION)}"
 
 
 def _rising(points: tuple[float, float, float]) -> tuple[float, float, float]:
@@ -78,7 +81,7 @@ class Controller(Settings):
 
     def rule_base(self) -> Array:
         """This controller's record, shape (1,), for `fuzzy.reference_speed` in a kernel."""
-        return self.rule_bases([self.genes()])
+        return _rule_base(self).copy()
 
     def points(self) -> dict[str, Array]:
         """Each input's membership points as inference takes them, with equal ones moved apart."""
@@ -97,9 +100,10 @@ class Controller(Settings):
     def reference_kmh(self, observations: ArrayLike) -> Array:
         """The speed to follow, (…), for observations (…, 7). The paper's controller needs only the first four."""
         rows = self._rows(observations)
-        references = np.empty(len(rows))
-        which = np.zeros(len(rows), np.int64)
-        spread(fill_references, len(rows), self.rule_base(), which, rows, references, grain=20_000)
+        references, which = np.empty(len(rows)), np.empty(0, np.int64)
+        spread(fill_references, len(rows), _rule_base(self), which, rows, references, grain=20_000)
+        if np.isnan(references.sum()):
+            raise InputError(_BAD_OBSERVATION)
         return references.reshape(np.shape(observations)[:-1])
 
     def rule_inputs(self, observations: ArrayLike) -> Array:
@@ -113,9 +117,15 @@ class Controller(Settings):
         rows, width = np.asarray(observations, float), len(OBSERVATION)
         if rows.shape[-1:] == (4,) and not self.OVER_GAPS:
             rows = np.concatenate([rows, np.zeros((*rows.shape[:-1], width - 4))], axis=-1)
-        if rows.shape[-1:] != (width,) or not np.isfinite(rows).all():
-            raise InputError(f"an observation must be {width} finite numbers: {', '.join(OBSERVATION)}")
+        if rows.shape[-1:] != (width,):
+            raise InputError(_BAD_OBSERVATION)
         return np.ascontiguousarray(rows.reshape(-1, width))
+
+
+@lru_cache(maxsize=64)
+def _rule_base(design: Controller) -> Array:
+    """Kept, because a controller that serves as a policy is asked at every step."""
+    return design.rule_bases([design.genes()])
 
 
 class PaperMemberships(Settings):

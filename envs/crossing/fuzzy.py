@@ -135,8 +135,10 @@ def observation_in(row: Array) -> Observation:
 
 @kernel
 def fill_references(start: int, stop: int, bases: Array, which: Array, observations: Array, references: Array) -> None:
-    for i in range(start, stop):
-        references[i] = reference_speed(bases[which[i]], observation_in(observations[i]))
+    """`which` names each observation's rule base, unless there is only one. What is not finite gives NaN."""
+    for i in range(np.uint64(start), np.uint64(stop)):
+        seen = observation_in(observations[i])
+        references[i] = reference_speed(bases[which[i] if len(bases) > 1 else 0], seen) + 0.0 * sum(seen)
 
 
 @kernel

@@ -65,7 +65,7 @@ class Junction:
             part = slice(number * self._each, (number + 1) * self._each)
             own, tracks, vehicles = runs[part], self.tracks[part], world.arrays.vehicles
             _command(self.model, own, tracks, vehicles, references[part], self.noise)
-            self._advance(world, own)
+            self._advance(number, own)
             _sense(self.model, own, tracks, vehicles)
 
     def bodies(self, run: int) -> Array:
@@ -78,7 +78,7 @@ class Junction:
     def _place(self, which: Array, seeds: Array, stations: Array, speeds: Array) -> None:
         raise NotImplementedError
 
-    def _advance(self, world: World, runs: Array) -> None:
+    def _advance(self, number: int, runs: Array) -> None:
         raise NotImplementedError
 
 
@@ -92,10 +92,10 @@ class KinematicJunction(Junction):
         return self.world.bodies()[run]
 
     def _place(self, which: Array, seeds: Array, stations: Array, speeds: Array) -> None:
-        _put(self.world.arrays, which, seeds, self._routes, stations, speeds)
+        _put(self.world.arrays, which, seeds, self._routes, stations, speeds, DIRECT)
 
-    def _advance(self, world: World, runs: Array) -> None:
-        spread(_advance_unfinished, len(runs), world.arrays, runs, grain=500)
+    def _advance(self, number: int, runs: Array) -> None:
+        spread(_advance_unfinished, len(runs), self.world.arrays, runs, grain=500)
 
 
 class BulletJunction(Junction):
@@ -124,9 +124,9 @@ class BulletJunction(Junction):
             ]
             world.reset(int(seed), [host, *stream])
 
-    def _advance(self, world: World, runs: Array) -> None:
+    def _advance(self, number: int, runs: Array) -> None:
         if not runs["done"][0]:
-            world.step()
+            self.worlds[number].step()
 
 
 def _scenario(crossing: Crossing) -> Scenario:
@@ -153,13 +153,15 @@ def meeting_point(road: Road, crossing_route: str) -> Array:
 
 
 @kernel
-def _put(worlds: Worlds, which: Array, seeds: Array, routes: Array, stations: Array, speeds: Array) -> None:
+def _put(
+    worlds: Worlds, which: Array, seeds: Array, routes: Array, stations: Array, speeds: Array, control: int
+) -> None:
     for i in range(len(which)):
         clear_world(worlds, which[i], seeds[i])
         for row in range(stations.shape[1]):
             kind = min(row, 1)
             route = routes[kind * (1 + seeds[i] % 2)]
-            add_vehicle(worlds, which[i], kind, route, stations[i, row], speeds[i, kind], np.int64(DIRECT))
+            add_vehicle(worlds, which[i], kind, route, stations[i, row], speeds[i, kind], control)
 
 
 @kernel

@@ -17,7 +17,7 @@ class Sentence(NamedTuple):
 
 def sentences(design: Controller, observations: Array) -> list[Sentence]:
     """The rules, weightiest first. Those that differ in one input alone and act alike are merged."""
-    rules = [
+    rules: list[tuple[list[tuple[str, ...]], str, float]] = [
         ([(term,) for term in antecedent.values()], design.action(consequent), float(share))
         for (antecedent, consequent), share in zip(design.rules(), rule_shares(design, observations), strict=True)
     ]

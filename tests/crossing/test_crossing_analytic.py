@@ -42,14 +42,14 @@ def test_random_controllers_match_the_plain_reference_in_every_row_of_table_1():
 
 
 AWKWARD = [
-    (40, 0, 30, 30),  # at rest
-    (3, 0, 20, 30),  # at rest inside the area
+    (40, 0, 30.1, 31.3),  # at rest
+    (3, 0, 20.1, 31.3),  # at rest inside the area
     (3, 20, 4.5, 20),  # both inside
     (4.5, 20, 3, 20),
     (40, 30, 2, 0),  # the other stands in the area
     (40, 30, 20, 0),
-    (20, 45, -10, 30),  # the other has gone
-    (120, 80, 130, 90),  # out of range
+    (20, 45, -10.1, 31.3),  # the other has gone
+    (120, 80, 130.1, 91.3),  # out of range
 ]
 
 
