@@ -90,20 +90,33 @@ def resume(
 
 @app.command()
 def validate(
-    design: DesignFile,
+    designs: Annotated[
+        list[Path],
+        Argument(metavar="DESIGN...", help="Design files or runs' folders. Others are compared with the first."),
+    ],
     study: StudyOption = None,
     tiers: Tiers = None,
     traffic: Traffic = None,
+    require: Annotated[
+        list[str] | None,
+        Option(metavar="'NAME>=X'", help="Exit with 1 unless this holds for the mean. May be repeated."),
+    ] = None,
+    confident: Annotated[bool, Option("--confident", help="Require it of the whole 95% interval.")] = False,
+    mount_error: Annotated[float | None, Option(metavar="DEG", help="The error of aim to try; by default 2.")] = None,
+    braking_pitch: Annotated[float | None, Option(metavar="DEG", help="The nose's dive to try; by default 2.")] = None,
     seed: Seed = None,
     workers: Workers = 1,
     out: Annotated[Path | None, Option(metavar="DIR", help="Write result.json and report.html here.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Test a design, evolved or written by hand, on unseen cases."""
+    """Test designs, evolved or written by hand, on the same unseen cases."""
     from roadbed.cli import validating
 
     changes = _given(validation_traffic=traffic or None, seed=seed)
-    validating.validate(design, study, changes, _names(tiers), workers, out, as_json)
+    upsets = _given(mount_error_deg=mount_error, braking_pitch_deg=braking_pitch)
+    options = _given(tiers=_names(tiers), require=require, confident=confident, upsets=upsets, workers=workers)
+    if not validating.validate(designs, study, changes, out, as_json, **options):
+        raise typer.Exit(1)
 
 
 @app.command()

@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from roadbed.cli.report import misses
 from roadbed.cli.report.layout_clips import clip, longest_case
 from roadbed.cli.report.layout_maps import layout_figure, ring_figure, traffic_figure
 from roadbed.cli.report.page import BLUE, GREY, RED, Section
 from roadbed.cli.report.summary import highest, with_interval
+from roadbed.envs.sensing.breakdown import Upsets
 from roadbed.envs.sensing.layouts import Layout
 from roadbed.envs.sensing.rigs import Rig
 from roadbed.envs.views import Chase
 from roadbed.evolution.problems.layout import LayoutStudy
+from roadbed.evolution.problems.layout_analysis import analyse
 
 CLIP_FRAMES = 80
 MAPPED_SPANS = 100
@@ -26,7 +29,7 @@ def sections(study: LayoutStudy, layout: Layout, result: Mapping[str, Any]) -> l
     text = "Yaw is to the left of straight ahead, and a positive pitch looks down."
     found = [Section("The layout", text, layout_figure(study, layout), _parts(layout))]
     if not result.get("interrupted"):  # whoever pressed Ctrl-C does not want to wait for more traffic
-        found = [_animation(study, layout), *found, *_traffic(study, layout)]
+        found = [_animation(study, layout), *found, *_traffic(study, layout), *_misses(study, layout, result)]
     if zones := highest(result["validation"]).get("zones"):
         rows = [["Zone", "Weight", "Required", "Coverage"]]
         for zone in study.requirements.zones:
@@ -83,6 +86,14 @@ def _traffic(study: LayoutStudy, layout: Layout) -> list[Section]:
         text = f"The quasi-static and coverage tests put it on a ring of radius {tests.ring_radius_m:g} m."
         found.append(Section("The density by angle", text, ring_figure(tests.density)))
     return found
+
+
+def _misses(study: LayoutStudy, layout: Layout, result: Mapping[str, Any]) -> list[Section]:
+    if "analysis" in result:
+        return misses.sections(study.held_out, layout, result["analysis"], clips=3, frames=40)
+    # A run's report is drawn while its user waits for the winner, so it has fewer and shorter clips.
+    (analysis,) = analyse(study.held_out, [layout], Upsets(), study.seed, MAPPED_SPANS)
+    return misses.sections(study.held_out, layout, analysis, clips=2, frames=20)
 
 
 def _front(result: Mapping[str, Any]) -> Section:

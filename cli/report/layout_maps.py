@@ -2,13 +2,15 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import PowerNorm
+from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Patch, Polygon, Rectangle, Wedge
 
 from roadbed.cli.report.page import COLOURS, GREY, INK
 from roadbed.envs.compiled import Array
 from roadbed.envs.sensing.layouts import Layout
+from roadbed.envs.sensing.rigs import Rig
+from roadbed.envs.sensing.shell import shell_of
 from roadbed.envs.sensing.task import SensingTask
 from roadbed.envs.traffic.density import Density
 from roadbed.envs.traffic.region import Region
@@ -40,12 +42,15 @@ def layout_figure(task: SensingTask, layout: Layout) -> Figure:
 
 def draw_beams(axes: Axes, task: SensingTask, layout: Layout) -> None:
     """Each beam from above, less what the host's own body hides of it."""
-    colours = _colours(layout)
-    for sensor in layout.sensors:
+    colours, rig = _colours(layout), Rig.of(layout, task.host)
+    for index, sensor in enumerate(layout.sensors):
         for beam in sensor.beams:
             angles = np.radians(sensor.yaw_deg + np.linspace(-0.5, 0.5, 2 + int(4 * beam.fov_deg)) * beam.fov_deg)
             rays = np.column_stack([np.cos(angles), np.sin(angles)])
             blocked = _inside(task, np.array([sensor.x, sensor.y]) + 0.1 * rays) & (sensor.z <= task.host.height_m)
+            if rig.shell:
+                start = rig.part(index, index + 1).cones["origin"][0]
+                blocked = np.isfinite(rig.shell.distances(start, np.pad(rays, ((0, 0), (0, 1)))))
             outline = np.vstack([[0, 0], rays * beam.range_m * ~blocked[:, None]]) + np.array([sensor.x, sensor.y])
             colour = colours[sensor.part]
             axes.add_patch(Polygon(outline, facecolor=(colour, 0.16), edgecolor=(colour, 0.75), lw=0.7))
@@ -56,7 +61,13 @@ def frame(axes: Axes, task: SensingTask, title: str, margin: float = 0.02) -> No
     host, (behind, ahead, side) = task.host, task.region.extent
     x, y = host.length_m / 2, host.width_m / 2
     body = Circle((0, 0), x) if host.round else Rectangle((-x, -y), 2 * x, 2 * y)
-    axes.add_patch(body).set(color=INK, zorder=4, lw=0)
+    if shell := shell_of(host):  # its heights, seen from above
+        above = np.dstack(np.meshgrid(np.linspace(-x, x, 160), np.linspace(-y, y, 80), [host.height_m + 1]))
+        drops = np.ma.masked_invalid(shell.distances(above, np.array([0.0, 0.0, -1.0])))
+        shades = LinearSegmentedColormap.from_list("", [GREY, INK])
+        axes.imshow(drops, shades, origin="lower", extent=(-x, x, -y, y), vmax=1 + 0.7 * host.height_m, zorder=4)
+    else:
+        axes.add_patch(body).set(color=INK, zorder=4, lw=0)
     axes.add_patch(Wedge((0.55 * x, 0), 0.8 * y, 150, 210, color="white", zorder=5, lw=0))
     axes.plot(*_outline(task.region), color=INK, lw=0.9, ls="--")
     for zone in task.requirements.zones:

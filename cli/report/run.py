@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from roadbed.cli.report import search
+from roadbed.cli.report.findings import verdict_finding
 from roadbed.cli.report.page import Section, page, report_style
 from roadbed.cli.report.summary import headline, unmet, validation_table
 from roadbed.envs.inputs import InputError
@@ -30,17 +31,28 @@ def design_page(study: Any, design: Any, result: Mapping[str, Any]) -> str:
             if (broken := unmet(result["validation"]))
             else []
         )
-        sections += _own_sections(study, design, result)
+        sections = verdict_sections(result) + sections + _own_sections(study, design, result)
         if result["validation"]:
             text = "Means over cases that no search met, with 95% intervals. Scores of two tiers are not alike."
             sections.append(Section("On every tier", text, table=validation_table(result["validation"])))
-        summary = f"Validated with seed {study.seed}."
+        summary = validation_summary(result) if "cases" in result else f"Validated with seed {study.seed}."
         if "history" in result:
             sections += search.sections(result)
             summary = f"Evolved by {study.algorithm} with seed {study.seed}, through {', '.join(study.tiers)}."
         if result.get("interrupted"):
             summary += " The run was stopped early: this is the best so far."
         return page(TITLES.get(study.kind, "Evolved design"), headline(result), sections, summary)
+
+
+def validation_summary(result: Mapping[str, Any]) -> str:
+    study = f" in the study {Path(result['study']).name}" if "study" in result else ""
+    return f"Validated{study} with seed {result['seed']}, on {result['cases']}."
+
+
+def verdict_sections(result: Mapping[str, Any]) -> list[Section]:
+    if "required" not in result:
+        return []
+    return [Section("Passed" if result["passed"] else "Failed", table=verdict_finding(result).table)]
 
 
 def _own_sections(study: Any, design: Any, result: Mapping[str, Any]) -> list[Section]:
