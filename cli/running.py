@@ -8,6 +8,7 @@ from typing import Any
 
 import typer
 
+from roadbed.cli import reproducing
 from roadbed.cli.main import INTERRUPTED
 from roadbed.cli.places import unused
 from roadbed.cli.report.run import write_report
@@ -28,7 +29,10 @@ def evolve(
 
 
 def resume(folder: Path, workers: int, scheduler: str | None, as_json: bool) -> None:
-    _carry_out(partial(runs.resume, folder, workers=workers, scheduler=scheduler), folder, as_json)
+    if (folder / reproducing.NOTE).is_file():
+        reproducing.resume(folder, as_json)
+    else:
+        _carry_out(partial(runs.resume, folder, workers=workers, scheduler=scheduler), folder, as_json)
 
 
 def _carry_out(start: Callable[..., runs.Run], folder: Path, as_json: bool) -> None:

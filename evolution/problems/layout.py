@@ -86,7 +86,7 @@ class LayoutStudy(SensingTask, Study):
         found: dict[str, Any] = {}
         if self.traffic:
             found["blocks"] = {"search": self.tests.source.blocks, "validation": self.held_out.source.blocks}
-        if bound := self._bound(genes, kept.get("pool")):
+        if bound := self.bound(genes, kept.get("pool")):
             found["bound"] = bound
         if designs := [self.design(each) for each in kept.get("front", []) if self.auto.front_share]:
             tier = "replay" if self.tiers[-1] in SPAN_TIERS else self.tiers[-1]
@@ -120,7 +120,8 @@ class LayoutStudy(SensingTask, Study):
         on_ring = self.tiers[0] == "static" or (self.tiers[0] == "coverage" and self.cheap_tests.density != "recorded")
         return len(self._guides) == 1 and on_ring and self.coding.key_count <= MAX_EXHAUSTIVE
 
-    def _bound(self, genes: Array, pool: Candidates | None) -> dict[str, Any] | None:
+    def bound(self, genes: Array, pool: Candidates | None) -> dict[str, Any] | None:
+        """What no layout of the `pool`'s sensors, or on the ring of any, can beat; None where the tiers allow none."""
         guide = self._guides[-1]
         name = self.tiers[guide.level]
         if name == "embodied" or self.requirements.redundancy != "none" or (pool is None and not self._exhaustive):
