@@ -38,7 +38,6 @@ def trace_figure(traces: Mapping[str, Trace]) -> Figure:
         d_a, s_a, d_m, _, cruise, area_a, _ = run.observations.T
         speeds.step(run.times, run.references, where="post", color=GREY, linewidth=1, label="reference")
         speeds.plot(run.times, s_a, color=BLUE, label="speed")
-        speeds.set(ylim=(-2, 53))
         speeds.set_title(f"{title}\nmargin {run.result['margin_s']:.2f} s", fontsize=9.5)
         distances.axhspan(0, area_a[0], color=RED, alpha=0.12, linewidth=0, label="conflict area")
         distances.plot(run.times, d_a[0] - cruise[0] / KMH * run.times, ":", color=BLUE, label="at its first speed")
@@ -46,7 +45,7 @@ def trace_figure(traces: Mapping[str, Trace]) -> Figure:
         distances.plot(run.times, d_m, color=ORANGE, label="crossing")
         distances.set(xlabel="Time (s)")
     grid[1, 0].set_ylim(-3, 1.05 * max(run.observations[:, [0, 2]].max() for run in traces.values()))
-    grid[0, 0].set_ylabel("Speed (km/h)")
+    grid[0, 0].set(ylabel="Speed (km/h)", ylim=(-2, None))
     grid[1, 0].set_ylabel("Distance to the exit (m)")
     figure.legend(*_joined_legend(grid[:, 0]), loc="outside lower center", ncols=6)
     return figure

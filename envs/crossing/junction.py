@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 OWN_ROUTE = "south-in > north-out"
 CROSSING_ROUTES = ("west-in > east-out", "east-in > west-out")  # a case's seed picks one
-LEAST_PHYSICS_HZ = 20
+PHYSICS_HZ = 20
 
 TRACK = record_type(
     seed=np.int64,
@@ -42,6 +42,7 @@ class Junction:
         self.road, self.model, self.noise = worlds[0].road, model, crossing.actuator_noise_mps2
         self.tracks = np.zeros(count, TRACK)
         self._worlds, self._each = worlds, count // len(worlds)
+        self._repeats = round(crossing.step_s * worlds[0].scenario.decision_hz)
         areas = np.r_[model["area_a"], model["area_m"]]
         self._exits = np.array([meeting_point(self.road, name) + areas / 2 for name in CROSSING_ROUTES])
 
@@ -65,8 +66,9 @@ class Junction:
             part = slice(number * self._each, (number + 1) * self._each)
             own, tracks, vehicles = runs[part], self.tracks[part], world.arrays.vehicles
             _command(self.model, own, tracks, vehicles, references[part], self.noise)
-            self._advance(number, own)
-            _sense(self.model, own, tracks, vehicles)
+            for left in reversed(range(self._repeats)):
+                self._advance(number, own)
+                _sense(self.model, own, tracks, vehicles, left == 0)
 
     def bodies(self, run: int) -> Array:
         """BODY records of one run's vehicles, the controlled one first."""
@@ -130,17 +132,16 @@ class BulletJunction(Junction):
 
 
 def _scenario(crossing: Crossing) -> Scenario:
-    rate = round(1 / crossing.step_s)
-    if rate < 5 or not math.isclose(rate * crossing.step_s, 1):
-        raise InputError("crossing.step_s: among bodies, a second must hold a whole number of steps, at least 5")
+    """The world decides as seldom as it can, with a whole number of its decisions in one step of the crossing."""
+    ticks = math.gcd(round(crossing.step_s * PHYSICS_HZ), 4)
     return Scenario(
         road="intersection",
         host=crossing.host,
         mix={crossing.other_vehicle: 1.0},
         vehicles=crossing.stream,
         buildings=False,  # they only block the view, and this controller is told everything
-        decision_hz=rate,
-        physics_hz=rate * math.ceil(LEAST_PHYSICS_HZ / rate),
+        decision_hz=PHYSICS_HZ // ticks,
+        physics_hz=PHYSICS_HZ,
     )
 
 
@@ -190,8 +191,8 @@ def _command(models: Array, runs: Array, tracks: Array, vehicles: Array, referen
 
 
 @kernel
-def _sense(models: Array, runs: Array, tracks: Array, vehicles: Array) -> None:
-    """Read the bodies back after a step. A run ends at a contact, be it only a graze between two steps."""
+def _sense(models: Array, runs: Array, tracks: Array, vehicles: Array, step_is_over: bool) -> None:
+    """Read the bodies back. A run ends at a contact, be it only a graze between two steps."""
     for i in range(len(runs)):
         run, track, own = runs[i], tracks[i], vehicles[i, 0]
         if run.done:
@@ -202,6 +203,8 @@ def _sense(models: Array, runs: Array, tracks: Array, vehicles: Array) -> None:
             moved_y = own.y - own.last_y - (other.y - other.last_y)
             gap = swept_gap(vehicle_outline(own), vehicle_outline(other), moved_x, moved_y)
             track.clearance = 0.0 if own.crashed else min(track.clearance, gap)
+        if not step_is_over:
+            continue
         run.other_distance, run.other_speed = track.exits[1] - vehicles[i, 1].distance, vehicles[i, 1].speed * KMH
         move(run, models[0], track.exits[0] - own.distance, max(own.speed, 0.0) * KMH)
         run.done = run.done or track.clearance == 0.0

@@ -10,12 +10,13 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from roadbed.envs.compiled import Array, record_type
-from roadbed.envs.inputs import Settings
+from roadbed.envs.inputs import InputError, Settings
 from roadbed.envs.world.vehicles import load_vehicle
 
 TIERS = ("analytic", "kinematic", "embodied")
 KMH = 3.6  # km/h in one m/s
 TOP_SPEED = 50.0  # km/h: the highest reference, and the scale of AASD
+ROAD_M = 400.0  # the length of each approach
 
 MODEL = record_type(
     step=np.float64,  # s
@@ -37,7 +38,7 @@ class Crossing(Settings):
     """Range of both vehicles' first distances to the exit of the conflict area."""
     speed_kmh: tuple[float, float] = (20.0, 50.0)
     """Range of both vehicles' first speeds."""
-    step_s: float = Field(0.2, ge=0.05, le=1)
+    step_s: float = Field(0.2, ge=0.05, le=1, multiple_of=0.05)
     """Time between decisions, and the step of the speed model (Eq. 3)."""
     stall_s: float = Field(60.0, ge=1, le=600)
     """A vehicle that has not crossed by then has stalled."""
@@ -66,6 +67,8 @@ class Crossing(Settings):
             low, high = getattr(self, name)
             if not least <= low <= high <= most:
                 raise ValueError(f"{name} must be [low, high] with {least} ≤ low ≤ high ≤ {most:g}")
+        if self.distance_m[1] + (self.stream - 1) * self.headway_s[1] * self.speed_kmh[1] / KMH > ROAD_M:
+            raise ValueError(f"the stream may reach back beyond the road's {ROAD_M:g} m; lower stream or headway_s")
         return self
 
     def on(self, tier: str) -> Self:
@@ -87,6 +90,8 @@ class Crossing(Settings):
             model["most_fall"] = model["most_rise"] = np.inf
         else:
             own, other = load_vehicle(self.host), load_vehicle(self.other_vehicle)
+            if self.stream > 1 and self.headway_s[0] * self.speed_kmh[0] / KMH <= other.length_m:
+                raise InputError(f"crossing.headway_s: at {self.speed_kmh[0]:g} km/h the stream's bodies would overlap")
             model["area_a"], model["area_m"] = own.length_m + other.width_m, other.length_m + own.width_m
             model["most_fall"] = min(self.braking_mps2, own.max_braking_mps2) * self.step_s * KMH
             model["most_rise"] = min(self.acceleration_mps2, own.max_acceleration_mps2) * self.step_s * KMH

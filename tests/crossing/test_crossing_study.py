@@ -96,7 +96,12 @@ def test_validation_takes_either_kind_and_nothing_else(evolved):
 
 @pytest.mark.parametrize(
     ("crossing", "cause"),
-    [({"speed_kmh": [50, 20]}, "speed_kmh"), ({"stream": 0}, "stream"), ({"host": "cart"}, "did you mean 'car'")],
+    [
+        ({"speed_kmh": [50, 20]}, "speed_kmh"),
+        ({"stream": 9}, "lower stream"),
+        ({"step_s": 0.13}, "step_s"),
+        ({"host": "cart"}, "did you mean 'car'"),
+    ],
 )
 def test_bad_settings_are_refused(crossing, cause):
     with pytest.raises(InputError, match=cause):

@@ -20,7 +20,9 @@ def holding(speed):
 
 
 @pytest.mark.parametrize("tier", BODIES)
-@pytest.mark.parametrize("crossing", [QUIET, QUIET.but(stream=3), QUIET.but(other_vehicle="truck", host="van")])
+@pytest.mark.parametrize(
+    "crossing", [QUIET, QUIET.but(stream=3), QUIET.but(step_s=0.3), QUIET.but(other_vehicle="truck", host="van")]
+)
 def test_bodies_agree_with_the_analytic_tier(tier, crossing):
     bases = FuzzyController.rule_bases(np.random.default_rng(0).uniform(10, 50, (2, 93)))
     cases = draw_cases(crossing.model(), np.arange(45))
@@ -93,7 +95,7 @@ def test_a_bad_reference_is_refused_and_changes_nothing(reference):
 
 
 def test_what_the_world_cannot_hold_is_refused():
-    with pytest.raises(InputError, match="step_s"):
-        Episodes(Crossing(step_s=0.5), "kinematic")
+    with pytest.raises(InputError, match="would overlap"):
+        Episodes(Crossing(stream=2, headway_s=(1, 2), other_vehicle="truck"))
     with pytest.raises(InputError, match="of the junction"):
         Episodes(Crossing(), "kinematic").reset([(900, 30, 40, 30)])
