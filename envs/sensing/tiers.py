@@ -77,6 +77,14 @@ class SensorTests:
         frames = (stage for frame, stage in enumerate(self.source.play(seed)) if frame % every == 0)
         return Sighted(*detect_live(rig, frames, self.task.host, self.source.region(seed), seed, noise))
 
+    def sightings(self, tier: str, seed: int = 0) -> tuple[Array, Packing]:
+        """All that one case holds to be detected, as BODY in the host's frame, and where each has its bits."""
+        if tier not in SPAN_TIERS:
+            return self._objects(tier, seed)
+        bare = Rig.of(Layout(vehicle=self.task.host.name, sensors=()), self.task.host)
+        bodies = self.watch(bare, tier, seed).scenes.sightings
+        return bodies, Packing(bodies, self.task.requirements.zones)
+
     def cases(self, tier: str) -> Array:
         """The seeds that make one whole test on a noisy tier."""
         return self.source.cases if tier in SPAN_TIERS or self._unseen is None else self._unseen
