@@ -135,7 +135,7 @@ class Climb:
     def _measure(self, level: int, chosen: Array, cases: Array) -> tuple[Metrics, Array]:
         """Metrics, and the losses on those cases that held something to score. It marks who failed."""
         tier = self._problem.tiers[level]
-        if not tier.noisy and tier.cost >= COSTLY:
+        if not tier.noisy and (tier.cost >= COSTLY or self.request.remember):
             metrics = self._recall(level, chosen, cases)
         else:
             candidates = self._candidates if len(chosen) == self.count else take(self._candidates, chosen)

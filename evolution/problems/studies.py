@@ -34,6 +34,8 @@ def load_study(name: str | Path = "car-highway", **changes: Any) -> Study:
     study = study_class.parse(document, name)
     if not changes:
         return study
+    if kind == "controller" and {"traffic", "validation_traffic"} & changes.keys():
+        raise InputError(f"{name}: recorded traffic (--traffic) serves studies of sensors, not of a {kind}")
     return study_class.parse(overlay(document, _anchored(changes, Path.cwd())), name)
 
 
