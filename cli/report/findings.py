@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from roadbed.cli.report.summary import COLUMNS, with_interval
 from roadbed.evolution.study import Figures
 
-GROUPS = {"by_zone": "Zone {}", "by_direction": "To the {}", "by_distance": "At {} m", "by_kind": "Each {}"}
+GROUPS = {"by_zone": "Zone {}", "by_direction": "To the {}", "by_distance": "At {} m", "by_kind": "{}s"}
 
 
 class Finding(NamedTuple):
@@ -75,7 +75,11 @@ def _number(value: float | None, style: str, unit: str = "") -> str:
 
 
 def _groups(analysis: Figures) -> dict[str, Figures]:
-    named = {label.format(name): row for key, label in GROUPS.items() for name, row in analysis[key].items()}
+    named = {
+        label.format(name.title() if key == "by_kind" else name): row
+        for key, label in GROUPS.items()
+        for name, row in analysis[key].items()
+    }
     return {"All": analysis, **named}
 
 
@@ -127,7 +131,7 @@ def _upsets(analysis: Figures) -> Finding:
 def _worst_misses(analysis: Figures) -> Finding:
     rows = [["", "Vehicle", "Missed for", "Nearest at", "Because it was", "Span, and time"]]
     for number, miss in enumerate(analysis["worst_misses"], 1):
-        cause = "hidden" if miss["hidden"] else "outside the beams, or partly hidden"
+        cause = "hidden by traffic" if miss["hidden"] else "outside the beams"
         when = f"{miss['span']}, from {miss['start_s']:.1f} s"
         rows.append([str(number), miss["kind"], f"{miss['duration_s']:.1f} s", place_words(miss), cause, when])
     return Finding("The worst misses", "Long gaps near the host rank first, one for each span.", rows)

@@ -63,8 +63,9 @@ def clip_sections(tests: SensorTests, layout: Layout, misses: list[Figures], fra
 
 
 def _camera(miss: Figures, host_length: float) -> Camera:
-    """High to the vehicle's own side of the host, with both in view."""
+    """Across the line between host and vehicle, and steep, so that what stands between them hides neither."""
     x, y = miss["nearest"]["x"], miss["nearest"]["y"]
     away = 0.75 * np.hypot(x, y) + 3.2 * host_length
-    eye = (x / 2 - 0.35 * away, y / 2 + np.copysign(0.75 * away, y), 0.62 * away)
+    bearing = np.arctan2(y, x) + np.copysign(np.pi / 2, y)  # from behind, where there is a choice
+    eye = (x / 2 + 0.7 * away * np.cos(bearing), y / 2 + 0.7 * away * np.sin(bearing), 0.85 * away)
     return Camera(eye=eye, target=(x / 2, y / 2, 0.5), fov_deg=62)

@@ -43,7 +43,6 @@ class Breakdown:
     askew: Array  # (draws,) coverage
     braking: float
     followed: Followed
-    in_sight: Array  # (sightings,) bool: of the rig's own positions
 
 
 def group_names(task: SensingTask) -> dict[str, list[str]]:
@@ -100,7 +99,6 @@ class Dissector:
                     askew=self._coverage(whole, detect(crooked, scenes, *settings), draws)[:, 0],
                     braking=self._coverage(whole, detect(rig, braking, *settings), [own])[0, 0],
                     followed=follow(scenes, detected),
-                    in_sight=visible,
                 )
             )
         return found

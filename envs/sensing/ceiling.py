@@ -17,7 +17,7 @@ from roadbed.envs.world.bodies import Vector, along, axis, centre, direction_in,
 
 SLACK_M = 0.015  # around the mounts: rays start just off the skin
 SHRINK_M = 0.003  # bodies block a little less than they should, since Bullet's edges are good to about 1 mm
-MAX_HALVINGS = 300  # for one sighting and one box; what is undecided by then counts as in sight
+MAX_HALVINGS = 100  # for one sighting and one box; what is undecided by then counts as in sight
 
 
 def mount_boxes(task: SensingTask) -> Array:
@@ -47,7 +47,9 @@ def in_sight(scenes: Scenes, boxes: Array, known: Array | None = None) -> Array:
     blockers = scenes.bodies.copy()
     blockers["half"] -= SHRINK_M
     stack = np.empty((MAX_HALVINGS + 1, 2, 2, 3))  # pairs of a box of mounts and a box in the target's own frame
-    _in_sight(scenes.bodies, blockers, scenes.starts, scenes.sighted, np.ascontiguousarray(boxes), stack, found)
+    rows = np.empty(np.diff(scenes.starts).max(initial=0), np.int64)
+    boxes = boxes[np.argsort(-boxes[:, 0, 2])]  # the highest sees the most, and a proof takes longer than a glimpse
+    _in_sight(scenes.bodies, blockers, scenes.starts, scenes.sighted, boxes, stack, rows, found)
     return found
 
 
@@ -72,11 +74,37 @@ def _line(pair: Array, target: Record, near: int, far: int) -> tuple[Vector, Vec
 
 
 @kernel
-def _blocker(blockers: Array, first: int, last: int, target: int, start: Vector, way: Vector) -> int:
+def _cuts(blockers: Array, rows: Array, start: Vector, way: Vector) -> bool:
+    """Whether any of some rows cuts a line."""
+    for row in rows:  # noqa: SIM110 (numba has no generator expressions)
+        if hit_distance(blockers[row], start, way) < 1.0:
+            return True
+    return False
+
+
+@inline
+def _between(bodies: Array, first: int, last: int, target: int, box: Array, rows: Array) -> int:
+    """Fill `rows` with the bodies that may stand between a box and the target, seen from above, and count them."""
+    start, count = _corner(box, 8), 0
+    way = along(centre(bodies[target]), start, -1.0)
+    length = math.sqrt(way[0] ** 2 + way[1] ** 2) + 1e-9
+    ahead, aside = (way[0] / length, way[1] / length, 0.0), (-way[1] / length, way[0] / length, 0.0)
+    width = max(abs(aside[0]) * box[1, 0] + abs(aside[1]) * box[1, 1], _reach(bodies[target], aside))
     for row in range(first, last):
-        if row != target and hit_distance(blockers[row], start, way) < 1.0:
-            return row
-    return -1
+        body = bodies[row]
+        offset = along(centre(body), start, -1.0)
+        beside = abs(dot(offset, aside)) > width + _reach(body, aside)
+        beyond = dot(offset, ahead) - _reach(body, ahead) > length + _reach(bodies[target], ahead)
+        behind = dot(offset, ahead) + _reach(body, ahead) < -box[1, 0] - box[1, 1]
+        rows[count] = row
+        count += not (beside or beyond or behind or row == target)
+    return count
+
+
+@inline
+def _reach(body: Record, direction: Vector) -> float:
+    own = direction_in(body, direction)
+    return abs(own[0]) * body.half[0] + abs(own[1]) * body.half[1] + abs(own[2]) * body.half[2]
 
 
 @inline
@@ -92,13 +120,20 @@ def _apart(body: Record, box: Array) -> bool:
 
 
 @inline
-def _halve(stack: Array, top: int, target: Record) -> None:
-    """Split stack[top] across the side that looks longest along the line of sight; the other half goes above it."""
+def _halve(stack: Array, top: int, target: Record, cut: int, lines: int) -> None:
+    """Split stack[top] across a side that looks long, and has one end in shadow. The other half goes above it.
+
+    Of `lines` between corners, bit number n of `cut` is set for each that the suspect cuts.
+    """
     way = _line(stack[top], target, 8, 8)[1]
     widest, box, side = -1.0, 0, 0
     for index, own in enumerate((way, direction_in(target, way))):
         for k in range(3):
             width = stack[top, index, 1, k] * math.sqrt(1.0001 - own[k] ** 2 / dot(way, way))
+            bit, matters = 1 << (k + 3 * (1 - index)), False
+            for line in range(lines if bit < lines else 0):
+                matters |= (cut >> line & 1) != (cut >> (line ^ bit) & 1)
+            width *= 1.0 if matters else 0.02
             if width > widest:
                 widest, box, side = width, index, k
             stack[top + 1, index, 0, k], stack[top + 1, index, 1, k] = stack[top, index, 0, k], stack[top, index, 1, k]
@@ -109,34 +144,40 @@ def _halve(stack: Array, top: int, target: Record) -> None:
 
 
 @inline
-def _hidden(blockers: Array, first: int, last: int, row: int, target: Record, stack: Array) -> bool:
-    """Whether every line between the two boxes of stack[0] is proved to be cut."""
+def _hidden(blockers: Array, rows: Array, target: Record, stack: Array) -> bool:
+    """Whether some rows are proved to cut every line between the two boxes of stack[0]."""
     top, halvings = 0, 0
     while top >= 0:
-        pair = stack[top]
-        suspect = _blocker(blockers, first, last, row, *_line(pair, target, 8, 8))
-        if suspect < 0:
-            return False
-        proved = _apart(blockers[suspect], pair[0])
-        for corners in range(64 if pair[0, 1, 0] > 0.0 else 8):
-            start, way = _line(pair, target, corners >> 3, corners & 7)
-            if _blocker(blockers, suspect, suspect + 1, row, start, way) < 0:
-                if _blocker(blockers, first, last, row, start, way) < 0:
-                    return False
-                proved = False
+        pair, proved, tried, cut = stack[top], False, False, -1
+        lines = 64 if pair[0, 1, 0] > 0.0 else 8
+        for place in range(len(rows)):
+            suspect = rows[place : place + 1]
+            if proved or not _cuts(blockers, suspect, *_line(pair, target, 8, 8)):
+                continue
+            proved = _apart(blockers[suspect[0]], pair[0])
+            for corners in range(lines):
+                start, way = _line(pair, target, corners >> 3, corners & 7)
+                if not _cuts(blockers, suspect, start, way):
+                    proved = False
+                    if tried:
+                        break
+                    if not _cuts(blockers, rows, start, way):
+                        return False
+                    cut ^= 1 << corners
+            tried = True
         if proved:
             top -= 1
-        elif halvings == MAX_HALVINGS:
+        elif not tried or halvings == MAX_HALVINGS:
             return False
         else:
-            _halve(stack, top, target)
+            _halve(stack, top, target, cut, lines)
             top, halvings = top + 1, halvings + 1
     return True
 
 
 @kernel
 def _in_sight(
-    bodies: Array, blockers: Array, starts: Array, sighted: Array, boxes: Array, stack: Array, found: Array
+    bodies: Array, blockers: Array, starts: Array, sighted: Array, boxes: Array, stack: Array, rows: Array, found: Array
 ) -> None:
     column = 0
     for frame in range(len(starts) - 1):
@@ -147,5 +188,6 @@ def _in_sight(
                 for k in range(3):
                     stack[0, 0, 0, k], stack[0, 0, 1, k] = boxes[box, 0, k], boxes[box, 1, k]
                     stack[0, 1, 0, k], stack[0, 1, 1, k] = 0.0, bodies[row].half[k]
-                found[column] = not _hidden(blockers, starts[frame], starts[frame + 1], row, bodies[row], stack)
+                count = _between(bodies, starts[frame], starts[frame + 1], row, boxes[box], rows)
+                found[column] = not _hidden(blockers, rows[:count], bodies[row], stack)
             column += sighted[row]

@@ -8,6 +8,7 @@ import numpy as np
 from roadbed.envs.compiled import Array
 from roadbed.envs.sensing.blind_spots import blind_maps
 from roadbed.envs.sensing.breakdown import Breakdown, Dissector, Upsets, group_names
+from roadbed.envs.sensing.detection import detect_each
 from roadbed.envs.sensing.layouts import Layout
 from roadbed.envs.sensing.rigs import Rig
 from roadbed.envs.sensing.tiers import SensorTests
@@ -29,10 +30,12 @@ def analyse(
     rigs, lengths = [Rig.of(layout, task.host) for layout in layouts], tests.lengths("replay", cases)
     steps = np.full(len(cases), 1 / RATE_HZ) if tests.source.blocks else _simulated_steps(tests, cases)
     dissect, spans, misses = Dissector(task, rigs, upsets, seed), [], []
+    host = task.host.body()
     for number, case in enumerate(cases.tolist()):
         scenes = tests.source.scenes(case)
         spans.append(dissect(scenes, case))
-        misses.append([_worst_miss(scenes, each, number, steps[number]) for each in spans[-1]])
+        pairs = zip(rigs, spans[-1], strict=True)
+        misses.append([_worst_miss(scenes, rig, host, each, number, steps[number]) for rig, each in pairs])
     found = []
     for place, (layout, rig) in enumerate(zip(layouts, rigs, strict=True)):
         own = [span[place] for span in spans]
@@ -104,7 +107,7 @@ def _timing(spans: Sequence[Breakdown], steps: Array) -> Figures:
     return figures
 
 
-def _worst_miss(scenes: Scenes, breakdown: Breakdown, span: int, step: float) -> Figures | None:
+def _worst_miss(scenes: Scenes, rig: Rig, host: Array, breakdown: Breakdown, span: int, step: float) -> Figures | None:
     if not len(gaps := breakdown.followed.gaps):
         return None
     gap = gaps[gaps["severity"].argmax()]
@@ -121,6 +124,6 @@ def _worst_miss(scenes: Scenes, breakdown: Breakdown, span: int, step: float) ->
             "x": round(float(body["centre"][0]), 2),
             "y": round(float(body["centre"][1]), 2),
         },
-        "hidden": not breakdown.in_sight[gap["nearest"]],
+        "hidden": bool(detect_each(rig, scenes.sightings[[gap["nearest"]]], host).any()),  # seen, were it alone
         "severity": float(gap["severity"] * step),
     }
