@@ -5,10 +5,15 @@ Importing this package registers the Gymnasium environments. Their code loads on
 
 from gymnasium import register
 
-for _name, _road in (("Highway", "highway"), ("Intersection", "intersection")):
+for _name, _code, _defaults in (
+    ("Highway", "driving:Driving", {"road": "highway"}),
+    ("Intersection", "driving:Driving", {"road": "intersection"}),
+    ("Crossing", "crossing:Crossing", {}),
+    ("SensorPlacement", "placement:Placement", {}),
+):
     register(
         f"roadbed/{_name}-v0",
-        entry_point="roadbed.envs.rl.driving:DrivingEnv",
-        vector_entry_point="roadbed.envs.rl.driving:DrivingVectorEnv",
-        kwargs={"road": _road},
+        entry_point=f"roadbed.envs.rl.{_code}Env",
+        vector_entry_point=f"roadbed.envs.rl.{_code}VectorEnv",
+        kwargs=_defaults,
     )

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import Space, spaces
 
-from roadbed.envs.compiled import Array, inline, record_type
+from roadbed.envs.compiled import Array, inline, kernel, record_type
 from roadbed.envs.draws import mix
 from roadbed.envs.inputs import InputError
 
@@ -34,6 +34,13 @@ class Frames(NamedTuple):
 def next_seed(seed: int) -> int:
     """The seed of the episode that follows the one of `seed`."""
     return int(np.int64(mix(seed, -1) >> np.uint64(1)))
+
+
+@kernel
+def pass_seeds(seeds: Array, which: Array) -> None:
+    """Move some worlds' seeds on to their next episodes."""
+    for index in which:
+        seeds[index] = next_seed(seeds[index])
 
 
 class Batch(ABC):
@@ -74,9 +81,13 @@ class Batch(ABC):
     def render(self, world: int, mode: str) -> Array | None:
         """A picture of one world or, in the mode "human", None once it is in the window."""
 
-    @abstractmethod
     def close(self) -> None:
         """Free what it holds. A second call does nothing."""
+        if screen := vars(self).pop("screen", None):  # a cached property, so that views load only when needed
+            screen.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "screen"}
 
     def reset_with(self, options: dict[str, Any], frames: Frames) -> None:
         """Start a batch of one world as the options of `reset` ask."""

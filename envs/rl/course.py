@@ -8,13 +8,13 @@ import numpy as np
 from roadbed.envs.compiled import Array, record_type
 from roadbed.envs.inputs import InputError
 from roadbed.envs.rl.batches import outcome_type
+from roadbed.envs.rl.default_layouts import default_layout
 from roadbed.envs.rl.driving_settings import DrivingSettings, Rewards
-from roadbed.envs.sensing.layouts import Layout, Sensor, load_layout
+from roadbed.envs.sensing.layouts import Layout, load_layout
 from roadbed.envs.sensing.rigs import Rig
 from roadbed.envs.world import state
 from roadbed.envs.world.bodies import BODY
 from roadbed.envs.world.tables import rows
-from roadbed.envs.world.vehicles import VehicleKind
 from roadbed.envs.world.world import World
 
 OBSERVATIONS = ("ranges", "neighbours", "detected", "camera")
@@ -24,8 +24,6 @@ CONTROLS = {"continuous": state.DIRECT, "manoeuvre": state.MANOEUVRE, "speed": s
 RAY_FOV_DEG = 0.1  # a beam this narrow is a single ray
 GOAL_S = 25.0  # at the limit: the default goal on a road without a junction
 GOAL_BEYOND_JUNCTION_S = 1.5
-# The default rays, to the left and mirrored to the right: closest together where the danger comes from.
-_YAWS_DEG = {False: (2, 5, 10, 20, 40, 90, 140, 165, 174), True: (8, 17, 26, 35, 44, 54, 66, 85, 130)}
 
 _real, _index, _flag = np.float64, np.int64, np.bool_
 
@@ -87,6 +85,7 @@ class Course(NamedTuple):
     task: Array  # TASK (1,)
     cones: Array  # CONE (beams,)
     host: Array  # BODY (1,), in its own frame
+    shell: tuple[Array, Array] | None  # Rig.tree
     agents: Array  # AGENT (worlds, agents); agent i drives row i
     # Scratch. A thread uses the row of the first world in its share.
     near: Array  # BODY (worlds, bodies), in the agent's frame
@@ -94,30 +93,16 @@ class Course(NamedTuple):
     echoes: Array  # ECHO (worlds, beams)
 
 
-def default_layout(world: World) -> Layout:
-    """20 rays from the host's outline, at half its height."""
-    host, junction, sight = world.kinds[0], world.road.has_junction, world.road.traffic.sight_m
-    yaws = (0, *_YAWS_DEG[junction], 180, *(-yaw for yaw in reversed(_YAWS_DEG[junction])))
-    ranges = [sight * (0.625 if junction else 1.25 if abs(yaw) <= 5 else 0.5) for yaw in yaws]
-    return Layout(vehicle=host.name, sensors=tuple(map(_ray, [host] * len(yaws), yaws, ranges)))
-
-
-def _ray(host: VehicleKind, yaw_deg: float, range_m: float) -> Sensor:
-    cos, sin = math.cos(math.radians(yaw_deg)), math.sin(math.radians(yaw_deg))
-    out = host.length_m / 2 if host.round else 0.5 / max(abs(cos) / host.length_m, abs(sin) / host.width_m)
-    height = min((host.clearance_m + host.height_m) / 2, 0.9)
-    return Sensor(x=out * cos, y=out * sin, z=height, yaw_deg=yaw_deg, range_m=range_m, fov_deg=0.01, price=0)
-
-
 def chosen_layout(settings: DrivingSettings, world: World) -> Layout:
     if isinstance(settings.layout, str):
         return load_layout(settings.layout)
-    return settings.layout or default_layout(world)
+    return settings.layout or default_layout(world.kinds[0], world.road)
 
 
 def plan_course(settings: DrivingSettings, world: World, layout: Layout, agents: int) -> Course:
     arrays, host = world.arrays, world.kinds[0]
-    cones = Rig.of(layout, host, settings.layout if isinstance(settings.layout, str) else "layout").cones
+    rig = Rig.of(layout, host, settings.layout if isinstance(settings.layout, str) else "layout")
+    cones = rig.cones
     observation, limit = OBSERVATIONS.index(settings.observation), float(arrays.kinds["cruise_speed"][0])
     sensed = (cones["far"] + np.linalg.norm(cones["origin"], axis=1)).max(initial=0.0)
     table_range = settings.neighbour_range_m or cones["far"].max(initial=0.0) or world.road.traffic.sight_m
@@ -142,6 +127,7 @@ def plan_course(settings: DrivingSettings, world: World, layout: Layout, agents:
         task=rows(TASK, [task]),
         cones=cones,
         host=host.body(),
+        shell=rig.tree,
         agents=np.zeros((count, agents), AGENT),
         near=np.zeros((count, bodies), BODY),
         nearby=np.zeros((count, bodies), NEARBY),

@@ -5,15 +5,13 @@ from typing import Any
 
 from gymnasium.vector import AutoresetMode
 
-from roadbed.envs.compiled import cores
 from roadbed.envs.inputs import InputError
 from roadbed.envs.rl.driving_batch import DrivingBatch, Sensed
 from roadbed.envs.rl.driving_settings import DrivingSettings
 from roadbed.envs.rl.single import RENDERING, SingleEnv
 from roadbed.envs.rl.vector import BatchVectorEnv, checked_count
+from roadbed.envs.rl.workers import pooled
 from roadbed.envs.world.world import World
-
-MAX_BULLET_ENVS = 512  # pybullet allows a process 1,024 clients
 
 
 def one_world(settings: DrivingSettings, agents: int = 1) -> DrivingBatch:
@@ -69,14 +67,7 @@ class DrivingVectorEnv(BatchVectorEnv):
             seconds = checked_count(max_episode_steps, "max_episode_steps", 10**9) / parsed.decision_hz
             parsed = parsed.but(time_limit_s=min(seconds, parsed.time_limit_s))
         if parsed.physics == "bullet":
-            from roadbed.envs.rl.workers import pooled
-
-            count = checked_count(num_envs, most=MAX_BULLET_ENVS)
-            batch = pooled(
-                partial(one_world, parsed),
-                count,
-                checked_count(cores() if workers is None else workers, "workers", 512),
-            )
+            batch = pooled(partial(one_world, parsed), num_envs, workers)
         elif workers is None:
             from roadbed.envs.rl.kinematic_batch import KinematicBatch
 

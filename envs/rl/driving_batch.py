@@ -64,7 +64,7 @@ class DrivingBatch(Batch):
         self._advance(orders, actions, Frames(states, frames.outcomes))
         for index in np.flatnonzero(np.repeat(orders != HOLD, self.agents)).tolist():
             world, agent = divmod(index, self.agents)
-            frames.observations[index] = self._studio.camera(self.bodies(world), agent, states[index])
+            frames.observations[index] = self.screen.camera(self.bodies(world), agent, states[index])
         return None
 
     def reset_with(self, options: dict[str, Any], frames: Frames) -> None:
@@ -100,17 +100,10 @@ class DrivingBatch(Batch):
         seconds = arrays.clocks["steps"][world] / self.fps
         caption = f"{seconds:.1f} s    {abs(vehicles['speed'][agent]) * 3.6:.0f} km/h"
         moment = self.bodies(world), agent, self.sensed(world, agent), vehicles["crashed"], caption
-        return self._studio.show(self._studio.snapshot(*moment), mode)
-
-    def close(self) -> None:
-        if studio := vars(self).pop("_studio", None):
-            studio.close()
+        return self.screen.show(self.screen.snapshot(*moment), mode)
 
     @cached_property
-    def _studio(self) -> "Studio":
+    def screen(self) -> "Studio":
         from roadbed.envs.rl.pictures import Studio
 
         return Studio(self.settings, self.world.road, self.course)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_studio"}

@@ -2,27 +2,30 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_validator
 
 from roadbed.envs.inputs import Settings
+from roadbed.envs.rl.single import Size, View
 from roadbed.envs.sensing.layouts import Layout
 from roadbed.envs.world.scenario import Scenario
 
 
 class Rewards(Settings):
-    """The weight of each term of the reward. The first six are paid by the second, and the last three once."""
+    """The weight of each term of the reward. The first seven are paid by the second, and the last three once."""
 
     progress: float = 1.0
     """Times the speed along the route as a share of the limit, up to 1."""
-    time: float = -0.2
+    time: float = -0.5
     speeding: float = -2.0
     """Times the share by which the speed is over the limit."""
-    lane: float = -0.5
+    lane: float = -1.0
     """Times the square of the offset from the lane's centre, in half lane widths."""
-    headway: float = -1.0
+    headway: float = -2.0
     """Times the share by which the gap ahead falls short of one second plus the standstill gap."""
+    give_way: float = -3.0
+    """While it ought to wait at a junction: from 0 if gentle braking stops it at the line, to 1 if twice that."""
     comfort: float = -0.3
     """Times the square of the acceleration asked for, along and across, as a share of the tyres' grip."""
     goal: float = 5.0
@@ -42,15 +45,15 @@ class DrivingSettings(Scenario):
     """Rows in the table of neighbours."""
     neighbour_range_m: float | None = Field(None, gt=0, le=5000)
     """How far that table reaches; by default as far as the layout."""
-    camera_size: tuple[int, int] = (84, 84)
+    camera_size: Size = (84, 84)
     """Width and height of the camera's image."""
     goal_m: float | None = Field(None, gt=0)
     """How far the goal lies beyond the route's last junction or, without one, beyond the start."""
     time_limit_s: float = Field(60.0, gt=0, le=1e6)
     rewards: Rewards = Rewards()
-    view: Literal["chase", "high", "junction", "driver", "above"] = "chase"
+    view: View = "chase"
     """What `rgb_array` shows."""
-    render_size: tuple[int, int] = (640, 360)
+    render_size: Size = (640, 360)
 
     @field_validator("road", "host", "layout", mode="before")
     @classmethod
@@ -58,10 +61,3 @@ class DrivingSettings(Scenario):
         if isinstance(value, Mapping):
             return Layout.of(value, "design")
         return os.fspath(value) if isinstance(value, os.PathLike) else value
-
-    @model_validator(mode="after")
-    def _check_sizes(self) -> Self:
-        for name in ("camera_size", "render_size"):
-            if not all(16 <= side <= 4096 for side in getattr(self, name)):
-                raise ValueError(f"{name}: each side must be from 16 to 4,096 pixels, not {getattr(self, name)}")
-        return self

@@ -37,31 +37,28 @@ def judge(course: Course, worlds: Worlds, world: int, row: int, stepped: bool, o
     seconds, moved = paid * rules.decision_s, paid * (vehicle.distance - agent.reached)
     if abs(moved) > 0.5 * rules.lap:  # on a circuit, distances are kept within half a lap of the first agent's
         lap = math.copysign(rules.lap, moved)
-        moved, agent.start, agent.reached, agent.goal = (
-            moved - lap,
-            agent.start + lap,
-            agent.reached + lap,
-            agent.goal + lap,
-        )
+        agent.start, agent.reached, agent.goal = agent.start + lap, agent.reached + lap, agent.goal + lap
+        moved -= lap
     agent.reached += moved
 
     crashed = vehicle.crashed
     off_road = vehicle.off_road and not crashed
     arrived = agent.reached >= agent.goal and not (crashed or off_road)
     safe_gap = kind.standstill_gap + HEADWAY_S * max(vehicle.speed, 0.0)
-    braking_at_rest = vehicle.drive < 0.0 and vehicle.speed < 0.01
-    effort = (0.0 if braking_at_rest else vehicle.drive**2) + (vehicle.bend * vehicle.speed**2) ** 2
+    stopping = vehicle.speed**2 / (2.0 * max(vehicle.to_junction, 1.0)) if vehicle.giving_way else 0.0  # m/s²
+    effort = (vehicle.drive**2 + (vehicle.bend * vehicle.speed**2) ** 2) / rules.grip**2
     terms.progress = weights.progress * min(moved / task.limit, seconds)
     terms.time = weights.time * seconds
     terms.speeding = weights.speeding * seconds * max(vehicle.speed / task.limit - 1.0, 0.0)
     terms.lane = weights.lane * seconds * (2.0 * lane_offset(worlds, vehicle) / rules.lane_width) ** 2
-    terms.headway = weights.headway * seconds * min(max(1.0 - vehicle.gap / safe_gap, 0.0), 1.0)
-    terms.comfort = weights.comfort * seconds * effort / rules.grip**2
+    terms.headway = weights.headway * seconds * _share(1.0 - vehicle.gap / safe_gap)
+    terms.give_way = weights.give_way * seconds * _share(stopping / kind.usual_braking - 1.0)
+    terms.comfort = weights.comfort * seconds * effort
     terms.goal = weights.goal * paid * arrived
     terms.crash = weights.crash * paid * crashed
     terms.off_road = weights.off_road * paid * off_road
-    steady = terms.progress + terms.time + terms.speeding + terms.lane + terms.headway + terms.comfort
-    outcome.reward = steady + terms.goal + terms.crash + terms.off_road
+    manners = terms.speeding + terms.lane + terms.headway + terms.give_way + terms.comfort
+    outcome.reward = terms.progress + terms.time + manners + terms.goal + terms.crash + terms.off_road
 
     if stepped and running:
         agent.terminated = same and (crashed or off_road or arrived)
@@ -71,6 +68,11 @@ def judge(course: Course, worlds: Worlds, world: int, row: int, stepped: bool, o
     outcome.terminated, outcome.truncated = agent.terminated, agent.truncated
     outcome.is_success, outcome.crashed, outcome.off_road = agent.terminated and arrived, crashed, off_road
     outcome.seed, outcome.speed, outcome.distance = agent.seed, vehicle.speed, agent.reached - agent.start
+
+
+@inline
+def _share(value: float) -> float:
+    return min(max(value, 0.0), 1.0)
 
 
 @inline

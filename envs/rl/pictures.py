@@ -8,7 +8,8 @@ from roadbed.envs.compiled import Array
 from roadbed.envs.rl.course import Course
 from roadbed.envs.rl.driving_batch import Sensed
 from roadbed.envs.rl.driving_settings import DrivingSettings
-from roadbed.envs.views import CRASHED, DETECTED, PLAIN, Above, Chase, Snapshot, Window, mounted_beams
+from roadbed.envs.rl.screens import Screen, cone_beams
+from roadbed.envs.views import CRASHED, DETECTED, PLAIN, Chase, Snapshot
 from roadbed.envs.world.bodies import BUILDING
 from roadbed.envs.world.roads import Road
 
@@ -20,44 +21,9 @@ def _first(rows: Array, agent: int) -> Array:
     return np.roll(rows, -agent)
 
 
-class Screen:
-    """A view and a window, each opened when it is first needed."""
-
-    def __init__(self, road: Road, view: str, size: tuple[int, int], fps: float) -> None:
-        self.road, self._view_name, self._size, self._fps = road, view, size, fps
-
-    def show(self, snapshot: Snapshot, mode: str) -> Array | None:
-        if mode == "rgb_array":
-            return self._view.draw(snapshot)
-        self._window.show(snapshot)
-        return None
-
-    def close(self) -> None:
-        for opened in vars(self).values():
-            if isinstance(opened, Above | Chase | Window):
-                opened.close()
-
-    @cached_property
-    def _view(self) -> Above | Chase:
-        if self._view_name == "above":
-            return Above(self.road, self._size, metres=min(1.5 * self.road.traffic.sight_m, 1000))
-        return Chase(self.road, self._size, self._view_name)
-
-    @cached_property
-    def _window(self) -> Window:
-        return Window(self.road, self._fps)
-
-
-def cone_beams(cones: Array, body: Array, host: Array) -> Array:
-    """BEAM records for the CONE records of the vehicle `body`; `host` is its BODY in its own frame."""
-    yaw, pitch = (np.arctan2(cones[name][:, 1], cones[name][:, 0]) for name in ("yaw", "pitch"))
-    figures = cones["far"], 2 * cones["half_fov"], 2 * cones["half_vertical"]
-    return mounted_beams(body, cones["origin"] - host["centre"], yaw, -pitch, *figures)
-
-
 class Studio(Screen):
     def __init__(self, settings: DrivingSettings, road: Road, course: Course) -> None:
-        super().__init__(road, settings.view, settings.render_size, settings.decision_hz)
+        super().__init__(road, settings.view, settings.render_size, settings.decision_hz, 1.5 * road.traffic.sight_m)
         self._settings, self._course = settings, course
 
     def snapshot(self, bodies: Array, agent: int, sensed: Sensed, crashed: Array, caption: str) -> Snapshot:

@@ -1,15 +1,19 @@
 """A Gymnasium environment over a batch of one."""
 
-from typing import Any
+from typing import Annotated, Any, Literal, TypeAlias
 
 import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
+from pydantic import Field
 
 from roadbed.envs.compiled import Array
 from roadbed.envs.inputs import InputError, Settings, unknown
 from roadbed.envs.rl.batches import RESET, STEP, Batch, InfoReader, first_seed
 
+View: TypeAlias = Literal["chase", "high", "junction", "driver", "above"]
+_Side: TypeAlias = Annotated[int, Field(ge=16, le=4096)]
+Size: TypeAlias = tuple[_Side, _Side]  # width and height, in pixels
 RENDERING: dict[str, Any] = {"render_modes": ["rgb_array", "human"], "render_fps": 10}
 
 _STEP, _RESET = np.array([STEP], np.int8), np.array([RESET], np.int8)

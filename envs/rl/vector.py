@@ -14,15 +14,11 @@ from roadbed.envs.inputs import InputError, Settings, unknown
 from roadbed.envs.rl.batches import HOLD, RESET, STEP, Batch, Frames, InfoReader, ended, first_seed
 from roadbed.envs.rl.single import FixedSettings, checked_render_mode
 
-_MODES = {
-    "next-step": AutoresetMode.NEXT_STEP,
-    "same-step": AutoresetMode.SAME_STEP,
-    "disabled": AutoresetMode.DISABLED,
-}
+_MODES = {mode.name.lower().replace("_", "-"): mode for mode in AutoresetMode}
 
 
 def checked_autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
-    """From Gymnasium's enum, its values, or the names above."""
+    """From Gymnasium's enum, its values, or "next-step", "same-step" and "disabled"."""
     for name, member in _MODES.items():
         if mode in (name, member, member.value):
             return member

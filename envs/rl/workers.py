@@ -9,10 +9,12 @@ from multiprocessing.connection import Connection
 from typing import Any, NoReturn
 
 import numpy as np
-from loky.backend import get_context
 
-from roadbed.envs.compiled import Array
+from roadbed.envs.compiled import Array, cores
 from roadbed.envs.rl.batches import Batch, Frames
+from roadbed.envs.rl.vector import checked_count
+
+MAX_ENVS = 512  # pybullet allows a process 1,024 clients
 
 
 class _Composite(Batch):
@@ -88,6 +90,8 @@ class WorkerPool(_Composite):
     """`count` worlds in `workers` shares. This process steps the first, and one more process steps each other."""
 
     def __init__(self, make: Callable[[], Batch], count: int, workers: int) -> None:
+        from loky.backend import get_context
+
         own, *self._shares = (slice(*ends) for ends in pairwise(count * k // workers for k in range(workers + 1)))
         self._own, self._local = own, Lineup(make, own.stop)  # first, so that bad settings are refused here
         super().__init__(count, self._local)
@@ -161,6 +165,8 @@ class WorkerPool(_Composite):
         return own, answers
 
 
-def pooled(make: Callable[[], Batch], count: int, workers: int) -> Batch:
-    """`count` of the one-world batches that `make` returns, as one batch."""
-    return WorkerPool(make, count, min(workers, count)) if min(workers, count) > 1 else Lineup(make, count)
+def pooled(make: Callable[[], Batch], num_envs: int, workers: int | None) -> Batch:
+    """`num_envs` of the one-world batches that `make` returns, as one batch. By default each core has a worker."""
+    count = checked_count(num_envs, most=MAX_ENVS)
+    shares = min(checked_count(cores() if workers is None else workers, "workers", MAX_ENVS), count)
+    return WorkerPool(make, count, shares) if shares > 1 else Lineup(make, count)
