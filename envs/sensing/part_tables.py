@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import duckdb
+
 from roadbed.envs.inputs import MAX_DOCUMENT_BYTES, InputError, unknown
 from roadbed.envs.sensing.parts import Beam
 from roadbed.envs.traffic.sheet import open_sheet, plain
@@ -15,30 +17,39 @@ HEADINGS = {plain(name): key for key in KEYS for name in (key, key.removesuffix(
     "name": "part",
     "type": "kind",
 }
+SUMMARIES = ("total", "sum", "mean", "average")
 BLANKS = ("", "-", "–", "na", "n/a", "#n/a")
 
 
 def read_parts(path: Path) -> dict[str, dict[str, Any]]:
     """Each part's entries, as a TOML catalogue has them."""
-    header, rows = _read_rows(path)
+    try:
+        header, rows = _read_rows(path)
+    except duckdb.Error:
+        raise InputError(f"{path}: not a readable table; is there a line break within a cell?") from None
     columns = _columns(path, header, rows)
     parts: dict[str, dict[str, Any]] = {}
     name = ""
     for texts, numbers in rows:
         cells = {key: texts[place] for key, place in columns.items() if texts[place].lower() not in BLANKS}
-        a_note = cells.keys() <= {"part"} or (cells.keys() <= {"part", "price"} and "total" in str(cells).lower())
-        if a_note or plain(cells.get("price", "")) == "price":
+        # Left out: blank rows, notes, rows of units, a header that comes again, and totals.
+        figures = [text for key, text in cells.items() if key not in ("part", "kind")]
+        label = plain(cells.get("part", ""))
+        wordy = not any(map(str.isdigit, "".join(figures)))
+        if label in SUMMARIES or (wordy and (label in ("", *HEADINGS) or len(cells) == 1)):
             continue
         if not (name := cells.pop("part", name)):
             raise InputError(f"{path}: the first row under the header names no part")
-        entries = {key: text.lower() if key == "kind" else numbers[columns[key]] for key, text in cells.items()}
+        entries = {key: text if key == "kind" else numbers[columns[key]] for key, text in cells.items()}
         for key in (key for key, value in entries.items() if value is None):
             raise InputError(f"{path}: part {name!r}: {header[columns[key]]} is {cells[key]!r}, which is not a number")
         if name not in parts:
             parts[name] = entries | {"more_beams": []}
             continue
         for key in ("kind", "price"):
-            if (value := entries.pop(key, None)) not in (None, parts[name].get(key)):
+            if (value := entries.pop(key, None)) is not None and str(value).lower() != str(
+                parts[name].get(key)
+            ).lower():
                 raise InputError(f"{path}: part {name!r} has another {key}, {value!r}, in the row of a further beam")
         parts[name]["more_beams"].append(entries)
     return parts

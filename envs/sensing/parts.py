@@ -1,13 +1,16 @@
 """Sensors as they are sold: beams and a price, listed in a catalogue."""
 
 from pathlib import Path
-from typing import Literal, Self, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from roadbed.envs.inputs import Settings, built_in, locate, read_document
 
-SensorKind: TypeAlias = Literal["radar", "lidar", "camera", "ultrasonic", "other"]
+SensorKind: TypeAlias = Annotated[
+    Literal["radar", "lidar", "camera", "ultrasonic", "other"],
+    BeforeValidator(lambda kind: kind.lower() if isinstance(kind, str) else kind),
+]
 
 
 class Beam(Settings):

@@ -14,6 +14,7 @@ from roadbed.envs.world.bodies import Vector, along, dot, slab
 from roadbed.envs.world.vehicles import VehicleKind
 
 LEAF = 4  # triangles
+SKIN_M = 0.01
 ROOF_SHARE = 0.85  # of the height: what lies above is the roof
 _AROUND = np.array([way for way in itertools.product((-1, 0, 1), repeat=3) if any(way)], float)
 _AROUND /= np.linalg.norm(_AROUND, axis=1, keepdims=True)
@@ -52,11 +53,16 @@ class Shell:
     def side_points(self, outline: Array, z: float) -> Array:
         """The surface at a height, going inward from each point of the host's outline; NaN where there is none."""
         middle, half = self._section(z)
-        outer = np.column_stack([middle + 1.01 * half * self._unit(outline), np.full(len(outline), z)])
+        return self.surface_toward(middle + half * self._unit(outline), middle, z)
+
+    def surface_toward(self, plan: Array, middle: Array, z: float) -> Array:
+        """The outer skin at a height, on the way from points (n, 2) to a middle; NaN if that way leads into a hole."""
+        outer = np.column_stack([middle + 1.01 * (plan - middle), np.full(len(plan), z)])
         inward = np.r_[middle, z] - outer
         lengths = np.linalg.norm(inward, axis=1)
-        shares = self.distances(outer, inward / lengths[:, None]) / lengths
-        return outer + inward * np.where(shares < 1, shares, np.nan)[:, None]
+        shares = np.minimum(self.distances(outer, inward / lengths[:, None]) / lengths, 1.0)
+        points = outer + inward * shares[:, None]
+        return np.where(((shares < 1) & (self.surfaced(points, 0.0)[0] < SKIN_M))[:, None], points, np.nan)
 
     def roof_points(self, outline: Array) -> Array:
         """The roof's surface at points of the host's plan, which is shrunk to the roof; NaN where there is none."""

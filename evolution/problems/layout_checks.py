@@ -103,10 +103,8 @@ def even_rings(layout: Layout, host: VehicleKind) -> list[Layout]:
         radius = (np.full(len(x), host.length_m) if host.round else to_box) / 2
         z = min(max(RING_HEIGHT_M, host.clearance_m + 0.1), host.height_m)
         if shell := shell_of(host):
-            inward = shell.distances(
-                np.column_stack([radius * x, radius * y, 0 * x + z]), -np.column_stack([x, y, 0 * x])
-            )
-            radius = radius - np.where(inward < radius, inward, 0.0)
+            skin = shell.surface_toward(np.column_stack([radius * x, radius * y]), np.zeros(2), z)
+            radius = np.fmin(radius, np.hypot(skin[:, 0], skin[:, 1]))
         poses = zip(sensors, radius * x, radius * y, np.degrees(np.arctan2(y, x)), strict=True)
         changes = [(sensor, {"x": x, "y": y, "z": z, "yaw_deg": yaw, "pitch_deg": 0.0}) for sensor, x, y, yaw in poses]
         rings.append(Layout(vehicle=layout.vehicle, sensors=tuple(s.model_copy(update=new) for s, new in changes)))

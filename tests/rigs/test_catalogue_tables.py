@@ -25,8 +25,9 @@ def test_rows_of_one_part_are_its_beams():
         re.sub(r"(\d)\.(\d)", r"\1,\2", CLEAN.replace(",", ";")).encode("cp1252"),
         CLEAN.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
         CLEAN.replace(",", "\t").encode("utf-16"),
-        ("Our parts\n\n" + CLEAN.replace(",radar", ",Radar") + "Total,,0.114\n").encode(),
+        ("Our parts\n\n" + CLEAN.replace(",radar", ",Radar") + "Total,,0.114,390,503\n").encode(),
         CLEAN.replace("part,kind,price,range_m,fov_deg", "Name,Type,PRICE,Range (m),FOV (°)").encode(),
+        CLEAN.replace("\n", "\n,,$,m,°\n", 1).encode(),
         CLEAN.replace("front-radar,,", ",,").encode(),  # merged cells
     ],
 )

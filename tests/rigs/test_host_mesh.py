@@ -17,6 +17,7 @@ from roadbed.envs.sensing.shell import shell_of
 from roadbed.envs.sensing.task import HIGHWAY_REGION
 from roadbed.envs.world.bodies import upright_bodies
 from roadbed.envs.world.vehicles import load_vehicle
+from roadbed.evolution.problems.layout_checks import even_rings
 from roadbed.evolution.problems.studies import load_study
 
 SALOON = Path(__file__).parents[2] / "examples" / "vehicles" / "saloon.toml"
@@ -111,6 +112,12 @@ def test_sites_lie_on_the_real_surface_and_make_layouts_that_are_accepted():
     assert trimesh.proximity.closest_point_naive(as_mesh(TRIANGLES), points)[1].max() < 1e-3
     assert np.abs(points[points[:, 2] > 1.1, 1]).max() == pytest.approx(0.75)  # the cabin is narrower
     assert Path(HOST.mesh) in study.files()
+
+
+def test_even_rings_lie_on_the_real_surface():
+    parts = [{"part": "esr", "x": 2.3, "y": 0, "z": 0.5}] * 5
+    for ring in even_rings(Layout.of({"vehicle": "saloon", "sensors": parts}, "test"), HOST):
+        assert trimesh.proximity.closest_point_naive(as_mesh(TRIANGLES), Rig.of(ring, HOST).positions)[1].max() < 1e-6
 
 
 def test_sensors_on_the_skin_are_accepted_and_those_within_are_not():
