@@ -3,9 +3,11 @@
 from typing import TypeAlias
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from roadbed.envs.compiled import Array, Record, inline, kernel, record_type
 from roadbed.envs.crossing.outcomes import pace
+from roadbed.envs.crossing.rule_mean import rule_mean
 from roadbed.envs.crossing.setting import KMH, TOP_SPEED
 
 OBSERVATION = ("d_a", "s_a", "d_m", "s_m", "cruise", "area_a", "area_m")  # m and km/h; A wants to keep `cruise`
@@ -18,9 +20,10 @@ PLANNED_LAG, PLANNED_ACCELERATION, PLANNED_SPEED = 0.2, 2.5, 48.0  # s, m/s², k
 RULE_BASE = record_type(
     points=(np.float64, (4, 3)),
     slopes=(np.float64, (4, 2)),  # 1 / the distance from each point to the next
-    consequents=(np.float64, 81),  # km/h; the first input varies slowest
+    cells=(np.float64, (16, 16)),  # km/h: by which half of each input holds, the consequents of the rules that fire
     over_gaps=np.bool_,  # the inputs are `gap_inputs`, and the output is a change from the cruising speed
 )
+_CELL_RULES = sliding_window_view(np.arange(81).reshape(3, 3, 3, 3), (2, 2, 2, 2)).reshape(16, 16)
 
 
 def ordered_points(points: Array) -> Array:
@@ -40,7 +43,7 @@ def rule_bases(points: Array, consequents: Array, over_gaps: bool) -> Array:
     bases["points"] = (0.0, 1.0, 2.0)
     bases["points"][:, : points.shape[1]] = ordered_points(points)
     bases["slopes"] = 1 / np.diff(bases["points"])
-    bases["consequents"] = np.repeat(consequents, 81 // consequents.shape[1], axis=1)
+    bases["cells"] = consequents[:, _CELL_RULES // (81 // consequents.shape[1])]
     bases["over_gaps"] = over_gaps
     return bases
 
@@ -66,29 +69,16 @@ def _fuzzify(base: Record, number: int, value: float) -> tuple[np.uint64, float,
 
 
 @inline
-def _fire(base: Record, rule: np.uint64, degree: float, rest: tuple[float, float, float, float]) -> tuple[float, float]:
-    """Weighted sum and total weight of the four rules that share their first two terms."""
-    w0, w1, w2, w3 = _both(degree, rest[0]), _both(degree, rest[1]), _both(degree, rest[2]), _both(degree, rest[3])
-    values = base.consequents
-    lower = w0 * values[rule] + w1 * values[rule + np.uint64(1)]
-    upper = w2 * values[rule + np.uint64(3)] + w3 * values[rule + np.uint64(4)]
-    return lower + upper, (w0 + w1) + (w2 + w3)
-
-
-@inline
 def infer(base: Record, inputs: tuple[float, float, float, float]) -> float:
     """The weighted mean of the 16 rules that can fire."""
     a, a0, a1 = _fuzzify(base, 0, inputs[0])
     b, b0, b1 = _fuzzify(base, 1, inputs[1])
     c, c0, c1 = _fuzzify(base, 2, inputs[2])
     d, d0, d1 = _fuzzify(base, 3, inputs[3])
-    rule = np.uint64(27) * a + np.uint64(9) * b + np.uint64(3) * c + d
-    rest = (_both(c0, d0), _both(c0, d1), _both(c1, d0), _both(c1, d1))
-    sum0, weight0 = _fire(base, rule, _both(a0, b0), rest)
-    sum1, weight1 = _fire(base, rule + np.uint64(9), _both(a0, b1), rest)
-    sum2, weight2 = _fire(base, rule + np.uint64(27), _both(a1, b0), rest)
-    sum3, weight3 = _fire(base, rule + np.uint64(36), _both(a1, b1), rest)
-    return ((sum0 + sum1) + (sum2 + sum3)) / ((weight0 + weight1) + (weight2 + weight3))
+    cell = np.uint64(8) * a + np.uint64(4) * b + np.uint64(2) * c + d
+    first = (_both(a0, b0), _both(a0, b1), _both(a1, b0), _both(a1, b1))
+    second = (_both(c0, d0), _both(c0, d1), _both(c1, d0), _both(c1, d1))
+    return rule_mean(base.cells[cell], first, second)
 
 
 @inline
