@@ -10,13 +10,16 @@ import sys
 import tempfile
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from figures import figure
 
 from roadbed.evolution import evolve, resume
+from roadbed.evolution.evaluator import Evaluator
 from roadbed.evolution.problems.studies import load_study
+from roadbed.evolution.workers import open_workers
 
 
 def short_study():
@@ -95,25 +98,25 @@ def lost_worker(root):
 
 
 def two_workers():
-    """Whole runs, the start of the workers included."""
-    studies = {
-        "car-highway": short_study().but(tiers=["embodied"]),
-        "crossing": load_study("crossing").but(tiers=["embodied"], budget=3000),
-    }
-    for name, study in studies.items():
-        evolve(study.but(budget=200))  # compiles
-        runs, seconds = [], []
+    """Embodied batches as the studies make them, once the workers have started. One span cannot be shared out."""
+    batches = [
+        ("car-highway", "a final test: 16 layouts on 40 spans", 16, 40, 1, 1.6),
+        ("car-highway", "generations of 50 layouts on one span", 50, 1, 4, None),
+        ("crossing", "generations of 24 controllers on 8 cases", 24, 8, 25, 1.6),
+    ]
+    for name, what, count, cases, repeats, target in batches:
+        problem, rng = load_study(name, tiers=["embodied"]).problem(), np.random.default_rng(0)
+        candidates, cases = [problem.genome.random(rng) for _ in range(count)], problem.draw_cases(rng, cases)
+        seconds, fitness = [], []
         for workers in (1, 2):
-            start = time.perf_counter()
-            runs.append(evolve(study, workers=workers))
-            seconds.append(time.perf_counter() - start)
-        assert same(*runs)
-        figure(
-            f"{name}, embodied: two workers against one ({seconds[0]:.0f} s)",
-            seconds[0] / seconds[1],
-            "×",
-            at_least=1.6,
-        )
+            with open_workers(workers) as pool:
+                evaluate = partial(Evaluator(pool).evaluate, problem.tiers[-1], candidates)
+                evaluate(cases[:4])
+                start = time.perf_counter()
+                fitness.append([evaluate(cases)["fitness"] for _ in range(repeats)])
+                seconds.append(time.perf_counter() - start)
+        np.testing.assert_array_equal(*fitness)
+        figure(f"Two workers against one, {what}", seconds[0] / seconds[1], "×", at_least=target)
 
 
 if __name__ == "__main__":

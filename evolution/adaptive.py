@@ -22,7 +22,7 @@ SLIGHT = 0.08  # share of the top tier's cost under which a tier is chosen for i
 NEAR = 0.1  # a higher tier is preferred unless its rank correlation with the top one is this much lower
 MOST_PATIENCE = 4  # each audit that leaves no doubt doubles the wait for the next, up to this factor
 WORTHWHILE = 0.9  # a tier screens for the next only if the two together cost under this share of the next alone
-FIRST_HEAT = 3  # fewest cases before a race drops anyone
+FIRST_HEAT = 6  # fewest cases before a race drops anyone
 
 
 class Adaptive:
@@ -101,7 +101,7 @@ class Adaptive:
         tier, count = self._problem.tiers[level], len(climb.open)
         comparable = climb.request.statistic == "mean" and not climb.request.remember and climb.given_cases is None
         costly = self._price(climb, level, count) > SLIGHT * top_price and count * tier.cost > tier.case_cost
-        return comparable and costly and self._cases(climb, level) > FIRST_HEAT and climb.undecided
+        return comparable and costly and self._cases(climb, level) >= 2 * FIRST_HEAT and climb.undecided
 
     def _race(self, climb: Climb, level: int) -> None:
         """Double the cases of those whose place is open, up to the tier's number."""

@@ -15,7 +15,7 @@ from roadbed.evolution.tiers import Candidates, Metrics, Tier
 
 Measure: TypeAlias = Callable[[Candidates, Array], Metrics]
 
-PIECE_COST = 0.05  # nominal seconds: a hundred times what it takes to send a piece to a worker
+PIECE_COST = 0.03  # nominal seconds: about fifty times what it takes to send a piece to a worker
 MAX_PIECES = 1024
 
 

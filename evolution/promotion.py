@@ -28,14 +28,16 @@ def by_agreement(losses: Array, keep: int, agreement: float, risk: float) -> Arr
 
 
 def by_race(losses: Array, keep: int, risk: float) -> Array:
-    """Verdicts from losses on common cases, (candidates, cases): paired t-tests against the other side's nearest."""
+    """Verdicts from losses on common cases, (candidates, cases): a paired t-test against the last one that is kept.
+
+    Leaders race on, since their order counts too, and a rare disaster may still await them.
+    """
     count, cases = losses.shape
     if cases < 2:
         return np.full(count, OPEN)
-    inside = np.arange(count) < keep
-    leads = np.where(inside[:, None], losses[keep] - losses, losses - losses[keep - 1])
-    clear = leads.mean(axis=1) > stdtrit(cases - 1, 1 - risk) * leads.std(axis=1, ddof=1) / np.sqrt(cases)
-    return _verdicts(clear & inside, clear & ~inside, keep)
+    lags = losses - losses[keep - 1]
+    clear = lags.mean(axis=1) > stdtrit(cases - 1, 1 - risk) * lags.std(axis=1, ddof=1) / np.sqrt(cases)
+    return _verdicts(np.zeros(count, bool), clear, keep)
 
 
 def _verdicts(kept: Array, dropped: Array, keep: int) -> Array:

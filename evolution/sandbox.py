@@ -51,12 +51,11 @@ class Sandbox:
         """Raises an EvaluationError if the tier raises, overruns or dies. The limit is for each case; 0 is none."""
         for _ in range(2):  # a first death may be another's doing, such as the system's when memory is short
             try:
-                metrics = None
-                while metrics is None:  # a process that has grown much is replaced, and then holds no tier
-                    if not self._submit(_holds, parcel.digest).result():
-                        self._submit(_unpack, parcel).result()
-                    running = self._submit(_measure, parcel.digest, candidates, cases)
-                    metrics = running.result(time_limit_s * len(cases) or None)
+                if time_limit_s:
+                    self._submit(int).result()  # the process starts outside the limit, as the tier is unpacked
+                call = _measure, parcel.digest, candidates, cases
+                while (metrics := self._submit(*call).result(time_limit_s * len(cases) or None)) is None:
+                    self._submit(_unpack, parcel).result()
                 return metrics
             except TimeoutError:
                 self._stop()
@@ -103,10 +102,6 @@ def _follow(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":
         threading.Thread(target=wait, daemon=True).start()
-
-
-def _holds(digest: str) -> bool:
-    return digest in _held
 
 
 def _unpack(parcel: Parcel) -> None:
