@@ -38,7 +38,7 @@ class LayoutStudy(SensingTask, Study):
     tiers: tuple[str, ...] = Field(TIERS, min_length=1)
     """The tests that candidates climb, cheap to costly."""
     budget: int | None = Field(None, gt=0, le=10**10)  # type: ignore[assignment]
-    """Layout evaluations. Without it, `auto` spends about 100,000 and `lifespan-ga` runs for its generations."""
+    """Layout evaluations. Without it, `auto` spends 100,000 (on a ring 210,400), and `lifespan-ga` its generations."""
     auto: AutoSettings = AutoSettings()
     lifespan_ga: LifespanSettings = LifespanSettings()
 
@@ -65,7 +65,7 @@ class LayoutStudy(SensingTask, Study):
     def search(self, problem: Problem, rng: np.random.Generator) -> Search:
         if self.algorithm == "lifespan-ga":
             return lifespan_ga(problem, rng, self.lifespan_ga, self.budget)
-        budget = self.budget or AUTO_BUDGET + self._exhaustive * self.coding.key_count
+        budget = self.budget or (self.coding.key_count + AUTO_BUDGET // 2 if self._exhaustive else AUTO_BUDGET)
         search = LayoutSearch(problem, self.coding, self.tests.rules, self.auto, rng)
         return search.run(self._guides, budget, self._exhaustive)
 

@@ -28,7 +28,7 @@ def upper_bound(stock: Stock, winner: Array, rules: Rules) -> dict[str, Any]:
     price = float(stock.pool.prices[members].sum())
     slope = rules.price_weight * coverage / max(1 - rules.price_weight * price, 1e-3)
 
-    stock = stock.without_twins()
+    stock = stock.undominated()
     seen, weights = _sightings(stock)
     exact = len(weights) <= EXACT_SIGHTINGS
     group = np.arange(len(weights)) if exact else np.zeros(len(weights), np.int64)

@@ -76,8 +76,10 @@ class LayoutSearch:
                 rows = rows[: guide.capacity]
             stock = yield from Stock.surveyed(self.genes, guide, np.concatenate([rows, *self._in_use()]))
             self.spent += len(stock)
-            rows = stock.varied()[: max(round(WEEDED_SHARE * len(rows)), min(len(rows), BASE_STOCK))]
-            stock = stock.without_twins() if exhaustive else stock
+            if exhaustive:
+                stock = stock.undominated()
+            else:
+                rows = stock.varied()[: max(round(WEEDED_SHARE * len(rows)), BASE_STOCK)]
             starts, self.front = [point.genes for point in self.front], []
             for generation in range(lengths[stage]):
                 left = sum(lengths[stage:]) - generation

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from roadbed.envs.compiled import Array
+from roadbed.envs.compiled import Array, kernel
 from roadbed.envs.inputs import InputError
 from roadbed.envs.sensing.bitsets import Bitsets
 from roadbed.envs.sensing.scoring import Pool
@@ -92,8 +92,8 @@ class Stock:
         bits = bits[np.r_[np.arange(self.fixed), first + self.fixed]]
         return Stock(self.coding, keys, replace(self.bitsets, bits=bits), new.rows)
 
-    def without_twins(self) -> "Stock":
-        """One sensor for each price and set of detections, if it cannot matter which."""
+    def undominated(self) -> "Stock":
+        """Without the sensors that detect nothing more than another one that is no dearer, if no rule can need them."""
         task = self.coding.task
         if task.mounts.spacing_m or task.requirements.redundancy != "none":
             return self
@@ -101,8 +101,12 @@ class Stock:
         odd = np.random.default_rng(0).integers(2**63, size=bits.shape[1], dtype=np.uint64) * 2 + 1
         hashes = (bits ^ bits >> np.uint64(32)) @ odd + self.rows[:, PART].astype(np.uint64)
         order = np.argsort(np.abs(self.rows[:, AIM]), kind="stable")  # of twins, the one that looks most outward
-        kept = np.sort(order[np.unique(hashes[order], return_index=True)[1]])
-        return self._at(kept) if len(kept) >= task.mounts.count[1] else self
+        kept = order[np.unique(hashes[order], return_index=True)[1]]
+        prices = self.pool.prices[self.fixed :]
+        kept = kept[np.lexsort([prices[kept], -np.bitwise_count(bits[kept]).sum(axis=1, dtype=np.int64)])]
+        kept = kept[: _drop_dominated(bits, prices, kept)]
+        spare = np.setdiff1d(order[: task.mounts.count[0]], kept)[: max(task.mounts.count[0] - len(kept), 0)]
+        return self._at(np.sort(np.r_[kept, spare]))
 
     def varied(self) -> Array:
         """The rows, best first within each niche of part, side and direction, and the niches in turn."""
@@ -116,6 +120,25 @@ class Stock:
     def _at(self, indices: Array) -> "Stock":
         bits = self.bitsets.bits[np.r_[np.arange(self.fixed), indices + self.fixed]]
         return Stock(self.coding, self.keys[indices], replace(self.bitsets, bits=bits), self.newest)
+
+
+@kernel
+def _drop_dominated(bits: Array, prices: Array, sensors: Array) -> int:
+    """Move those to keep to the start of `sensors`, which lists the ones with the most bits first, and count them."""
+    count = 0
+    for place in range(len(sensors)):
+        sensor, dominated = sensors[place], False
+        for other in sensors[:count]:
+            word = 0
+            while word < bits.shape[1] and not bits[sensor, word] & ~bits[other, word]:
+                word += 1
+            dominated = word == bits.shape[1] and prices[other] <= prices[sensor]
+            if dominated:
+                break
+        if not dominated:
+            sensors[count] = sensor
+            count += 1
+    return count
 
 
 def nearest_corner(coding: LayoutGenes, steps: Array) -> Array:

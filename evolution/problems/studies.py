@@ -18,7 +18,8 @@ KINDS = {
     "controller": ("crossing", "CrossingStudy"),
 }
 # Keys that name a file, with the folder of built-in ones that they may name instead.
-FILE_KEYS = {"road": "roads", "host": "vehicles", "catalogue": "catalogues", "traffic": "", "validation_traffic": ""}
+FILE_KEYS = {"road": "roads", "catalogue": "catalogues", "traffic": "", "validation_traffic": ""}
+FILE_KEYS |= dict.fromkeys(("host", "vehicle", "other_vehicle"), "vehicles")
 FIRST_KEYS = ("format", "kind", "seed", "algorithm", "tiers", "budget")
 
 
