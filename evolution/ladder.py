@@ -52,6 +52,7 @@ class Ladder:
         self._entered: Counter[int] = Counter()  # candidates, by tier
         self._promoted: Counter[int] = Counter()  # candidates that came to a tier from a lower one
         self._used: Counter[int] = Counter()  # requests, by tier
+        self._surveyed: dict[bytes, int] = {}  # the last tier that each candidate was surveyed on
 
     def run(self, search: Search, watch: Callable[[Generation], Any] = lambda generation: None) -> Array:
         """Answer an algorithm until it returns its winner."""
@@ -62,7 +63,7 @@ class Ladder:
             except StopIteration as end:
                 return end.value
             if isinstance(asked, Survey):
-                answer = self.evaluator.survey(self.problem.tiers[asked.tier], asked.candidates, asked.cases)
+                answer = self._survey(asked)
             elif isinstance(asked, Request):
                 answer = self.answer(asked)
             else:
@@ -104,7 +105,7 @@ class Ladder:
         return gene_keys([genes])[0] in self._memory.failed
 
     def summary(self) -> dict[str, Any]:
-        """What the ladder learnt and saved, as JSON. Requests for one named tier are no part of it."""
+        """What the ladder learnt and saved, as JSON. Surveys count; requests for one named tier do not."""
         names, adaptive = [tier.name for tier in self.problem.tiers], self._adaptive
         return {
             "policy": self.settings.policy,
@@ -131,6 +132,18 @@ class Ladder:
             "top_alone_cost": self._top_alone,
             "saving": 1 - self._cost / self._top_alone if self._top_alone else 0.0,
         }
+
+    def _survey(self, survey: Survey) -> Any:
+        tiers, level, keys = self.problem.tiers, survey.tier, gene_keys(survey.candidates)
+        self._requests += 1
+        self._top_alone += tiers[-1].price(len(keys), len(survey.cases))
+        self._cost += tiers[level].price(len(keys), len(survey.cases))
+        self._entered[level] += len(keys)
+        self._used[level] += 1
+        if level < len(tiers) - 1 or self._surveyed:  # else there is no tier to come from, or to go to
+            self._promoted[level] += sum(self._surveyed.get(key, level) < level for key in keys)
+            self._surveyed.update(dict.fromkeys(keys, level))
+        return self.evaluator.survey(tiers[level], survey.candidates, survey.cases)
 
     def _halve(self, climb: Climb) -> None:
         for level, tier in enumerate(self.problem.tiers):

@@ -52,11 +52,11 @@ def _ladder(ladder: Mapping[str, Any]) -> Section:
     rows = [["From", "To", "Rank agreement", "Promoted", "The lower tier is"]]
     for pair in ladder["pairs"]:
         agreement = "–" if pair["agreement"] is None else f"{pair['agreement']:.2f}"
-        trust = "trusted" if ladder["tiers"][pair["lower"]]["trusted"] else "skipped"
+        trust = "trusted" if ladder["tiers"][pair["lower"]]["trusted"] else "not trusted to decide"
         rows.append([pair["lower"], pair["upper"], agreement, f"{pair['promoted']:,}", trust])
     text = (
-        f"The {ladder['policy']} ladder's counted cost was {ladder['cost']:.3g} s, {ladder['audits']['count']} audits "
-        f"included, against {ladder['top_alone_cost']:.3g} s for the same candidates on the top tier alone"
+        f"The {ladder['policy']} ladder's counted cost was {ladder['cost']:,.1f} s, audits included, against "
+        f"{ladder['top_alone_cost']:,.1f} s for the same candidates on the top tier alone"
     )
     return Section(
         "The ladder", text + (f": a saving of {ladder['saving']:.1%}." if ladder["saving"] > 0 else "."), table=rows
