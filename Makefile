@@ -2,7 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := assets cli envs evolution
 
-.PHONY: run test lint
+BENCHMARKS ?= commands world sensing layout_search five_radars traffic views crossing environments ppo ladder runs \
+	codesign collective
+
+.PHONY: run test lint bench extras
 
 run: .venv/.installed
 	$(BIN)/roadbed evolve
@@ -17,6 +20,14 @@ lint: .venv/.installed-lint
 	mkdir -p .venv/typed/roadbed
 	for package in $(PACKAGES); do ln -sfn ../../../$$package .venv/typed/roadbed/$$package; done
 	cd .venv/typed && ../bin/mypy --config-file ../../pyproject.toml $(PACKAGES:%=-p roadbed.%)
+
+# Each script prints its figures beside their peers and targets. Run nothing else meanwhile.
+bench: extras .venv/.installed-bench
+	for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python benchmarks/$$name.py || exit; done
+
+# The optional packages, so that their tests run too.
+extras: .venv/.installed-test
+	$(BIN)/pip install --quiet torch==2.13.0 --editable ".[sb3,pettingzoo,commonroad,mesh]"
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
