@@ -36,9 +36,9 @@ def _page(study: Any, designs: Mapping[str, Any], result: Mapping[str, Any]) -> 
     from roadbed.cli.report.comparison import comparison_page
     from roadbed.cli.report.run import design_page
 
-    return (
-        comparison_page(study, designs, result) if len(designs) > 1 else design_page(study, *designs.values(), result)
-    )
+    if len(designs) > 1:
+        return comparison_page(study, designs, result)
+    return design_page(study, next(iter(designs.values())), result)
 
 
 def _words(result: Mapping[str, Any]) -> list[Any]:

@@ -33,6 +33,7 @@ def sections(tests: SensorTests, layout: Layout, analysis: Figures, clips: int, 
 def blind_section(task: SensingTask, layout: Layout, analysis: Figures) -> Section:
     maps = blind_maps(task, Rig.of(layout, task.host)).values()
     shapes = [np.ptp(each.x) / np.ptp(each.y) for each in maps]
+    shapes[1] = max(shapes[1], shapes[0] / 2.3)
     figure = Figure((9, float(np.clip(7.8 / sum(shapes), 1.6, 4.0)) + 1.15))
     for axes, each in zip(figure.subplots(1, 2, width_ratios=shapes), maps, strict=True):
         counts = np.ma.masked_less(np.minimum(each.sensors, 2), 0)
@@ -66,6 +67,6 @@ def _camera(miss: Figures, host_length: float) -> Camera:
     """Across the line between host and vehicle, and steep, so that what stands between them hides neither."""
     x, y = miss["nearest"]["x"], miss["nearest"]["y"]
     away = 0.75 * np.hypot(x, y) + 3.2 * host_length
-    bearing = np.arctan2(y, x) + np.copysign(np.pi / 2, y)  # from behind, where there is a choice
+    bearing = np.arctan2(y, x) + np.copysign(np.pi / 2, y - x)  # from the right, or from behind
     eye = (x / 2 + 0.7 * away * np.cos(bearing), y / 2 + 0.7 * away * np.sin(bearing), 0.85 * away)
     return Camera(eye=eye, target=(x / 2, y / 2, 0.5), fov_deg=62)

@@ -24,7 +24,7 @@ class BlindMap(NamedTuple):
 
     @property
     def blind_share(self) -> float:
-        return float(np.count_nonzero(self.sensors == 0) / max(np.count_nonzero(self.sensors >= 0), 1))
+        return int(np.sum(self.sensors == 0)) / max(int(np.sum(self.sensors >= 0)), 1)
 
 
 def blind_maps(task: SensingTask, rig: Rig) -> dict[str, BlindMap]:

@@ -1,5 +1,6 @@
 """One span, taken apart: where rigs detect and miss, what could be detected at all, and what each sensor adds."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -22,7 +23,7 @@ from roadbed.envs.world.bodies import BUILDING, CATEGORIES
 
 DIRECTIONS = ("front", "left", "rear", "right")
 FRONT_DEG = 30  # to each side of the long axis is `front`, or `rear`
-BANDS_M = (0, 5, 10, 20, 40, 80, 160, 320, 640, 1500)
+BANDS_M = (0, 5, 10, 20, 40, 80, 160, 320, 640)
 
 
 class Upsets(Settings):
@@ -48,10 +49,11 @@ class Breakdown:
 def group_names(task: SensingTask) -> dict[str, list[str]]:
     """The ways in which sightings are grouped, each with its groups' names."""
     reach = max(situation.region.reach for situation in (task, *task.more_situations))
+    edges = [*(edge for edge in BANDS_M if 1.2 * edge < reach), math.ceil(reach)]  # no sliver of a last band
     return {
         "zone": [zone.name for zone in task.requirements.zones],
         "direction": list(DIRECTIONS),
-        "distance": [f"{low}-{min(high, np.ceil(reach)):g}" for low, high in pairwise(BANDS_M) if low < reach],
+        "distance": [f"{low}-{high}" for low, high in pairwise(edges)],
         "kind": list(CATEGORIES[:BUILDING]),
     }
 
@@ -79,7 +81,7 @@ class Dissector:
         found = []
         for rig, crooked in zip(self._rigs, self._askew, strict=True):
             seen, own = detect(rig, scenes, *settings), np.arange(len(rig))
-            detected, origins = seen.any(axis=0), rig.cones["origin"]
+            detected, origins = np.asarray(seen.any(axis=0)), rig.cones["origin"]
             mounted = (np.abs(origins[:, None] - self._mounts[:, 0]) <= self._mounts[:, 1]).all(axis=2).any(axis=1)
             ceiling = in_sight(scenes, point_boxes(origins[~mounted]), from_mounts)
             visible = in_sight(scenes, point_boxes(origins), detected | ~ceiling) & ceiling
@@ -106,7 +108,7 @@ class Dissector:
     def _groups(self, sightings: Array) -> dict[tuple[str, str], tuple[Array, Packing]]:
         x, y = sightings["centre"][:, :2].T
         off_axis = np.abs(y) > np.abs(x) * np.tan(np.radians(FRONT_DEG))
-        labels = {
+        labels: dict[str, Array] = {
             "direction": np.where(off_axis, np.where(y > 0, 1, 3), np.where(x > 0, 0, 2)),
             "distance": np.searchsorted(BANDS_M[1 : len(self._names["distance"])], np.hypot(x, y), "right"),
             "kind": sightings["kind"],

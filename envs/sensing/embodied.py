@@ -39,7 +39,7 @@ def detect_live(
 ) -> tuple[Scenes, Array]:
     """What was there to be seen, and which sightings each sensor detects, bool (sensors, sightings)."""
     spans, columns, rays = [], [np.zeros((len(rig), 0), bool)], np.empty(0, RAY)
-    shape = (rig.tree, host.body())
+    shell, box = rig.tree, host.body()
     for frame, stage in enumerate(frames):
         bodies = stage.bodies()
         scene = Scenes.around(bodies[:1], bodies[1:], np.zeros(len(bodies) - 1, np.int64), host, region)
@@ -50,7 +50,7 @@ def detect_live(
         # Most targets stop the first ray, so the others are cast only at those that did not.
         for first, last in ((0, 1), (1, RAYS)):
             turn = (int(seed), frame, math.radians(noise_deg), first, last)
-            count = _aim(rig.cones, targets, pose, *shape, *turn, seen, rays)
+            count = _aim(rig.cones, targets, pose, shell, box, *turn, seen, rays)
             if count:
                 rows, fractions = stage.cast(rays["start"][:count], rays["end"][:count])
                 _mark(rays[:count], rows.astype(np.int64, copy=False), fractions, bodies, targets, seen)
@@ -76,7 +76,7 @@ def _place(pose: Array, point: Vector, out: Array) -> None:
 
 
 @inline
-def _past_host(shell: Any, host: Array, start: Vector, direction: Vector) -> float:
+def past_host(shell: Any, host: Array, start: Vector, direction: Vector) -> float:
     """How far along a ray Bullet takes over; infinite if the host's real surface stops it.
 
     Bullet holds the box around that surface, which must not stop a ray that passes over the bonnet.
@@ -120,7 +120,7 @@ def _aim(
             length = min(cone.far, math.sqrt(dot(offset, offset)) + outline_radius(body) + body.half[2])
             for number in range(first_ray, last_ray if right <= left else first_ray):
                 exists, direction = aim(cone, axes, body, right, left, number)
-                skip = _past_host(shell, host, start, direction) if exists else math.inf
+                skip = past_host(shell, host, start, direction) if exists else math.inf
                 if skip < length:
                     ray = rays[count]
                     _place(pose, along(start, direction, skip), ray.start)

@@ -52,7 +52,7 @@ def to_xacro(layout: Layout, host: VehicleKind) -> str:
     _add_sensors(macro, layout, "${prefix}rig", "${prefix}")
     alone = SubElement(robot, "xacro:if", value="$(arg standalone)")
     _add_host(alone, host)
-    SubElement(alone, "xacro:sensor_rig", parent="base_link", xyz="0 0 0", rpy="0 0 0")
+    SubElement(alone, "xacro:sensor_rig", {"parent": "base_link", "xyz": "0 0 0", "rpy": "0 0 0"})
     return _xml(robot)
 
 

@@ -152,6 +152,16 @@ def test_a_rig_that_looks_ahead_misses_the_rear_and_no_upset_changes_nothing():
     assert empty["timing"]["never_detected"] == empty["timing"]["visits"]
 
 
+def test_the_ceiling_holds_in_a_real_jam(shared_data):
+    study = load_study("car-highway", parts=["ars408"], traffic=[shared_data / "ngsim" / "i80-first-minute.csv"])
+    rig = study.coding.rig(study.coding.rows(np.random.default_rng(0).integers(study.coding.key_count, size=600)))
+    spans = [study.tests.watch(rig, "replay", seed, every=5) for seed in study.tests.cases("replay")[:6].tolist()]
+    ceiling = np.concatenate([in_sight(each.scenes, mount_boxes(study)) for each in spans])
+    detected = np.concatenate([each.seen.any(axis=0) for each in spans])
+    assert not (detected & ~ceiling).any()
+    assert 1 - ceiling.mean() > 0.02
+
+
 def test_a_recordings_spans_count_by_their_length(shared_data):
     study = load_study("car-highway", validation_traffic=[shared_data / "ngsim" / "i80-first-minute.csv"])
     tests, design = study.held_out, layout(sensor())
