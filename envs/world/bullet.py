@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from roadbed.envs.compiled import Array, Record
 from roadbed.envs.inputs import InputError
 from roadbed.envs.world.bodies import BODY
-from roadbed.envs.world.chassis import exchange, posed_bodies
+from roadbed.envs.world.chassis import exchange, motions_between, posed_bodies
 from roadbed.envs.world.client import Client, pybullet
 from roadbed.envs.world.scenario import Scenario
 from roadbed.envs.world.state import GRAVITY
@@ -48,6 +48,10 @@ class BulletWorld(World):
     def reset(self, seed: int, placements: Sequence[Placement] | None = None) -> None:
         """Start with settled traffic or, given placements, with those vehicles alone."""
         self._begin([seed], placements)
+        self.restage()
+
+    def restage(self) -> None:
+        """Stand Bullet's bodies where the records say, after those have been edited between a reset and a step."""
         count = self._count
         self._poses, self._motions, self._wrenches = np.zeros((count, 7)), np.zeros((count, 6)), np.zeros((3, count, 3))
         self._ids = np.zeros(count, np.int64)
@@ -60,19 +64,20 @@ class BulletWorld(World):
         self._check_started()
         arrays, rows, client = self.arrays, range(self._count), self.client.id
         clients, base, frame = repeat(client), repeat(-1), repeat(pybullet.WORLD_FRAME)
-        spawned = self.clock["spawned"]
+        spawned, rate = self.clock["spawned"], self.scenario.physics_hz
         exchange(arrays, self._poses, self._motions, self._wrenches, True)
-        for _ in range(self.scenario.physics_hz // self.scenario.decision_hz):
+        for _ in range(rate // self.scenario.decision_hz):
             # `map` makes these calls, four for each body, without a Python loop around them.
             forces, points, torques = self._wrenches.tolist()
             any(map(pybullet.applyExternalForce, rows, base, forces, points, frame, clients))
             any(map(pybullet.applyExternalTorque, rows, base, torques, frame, clients))
             pybullet.stepSimulation(client)
-            self._flag_crashes()
             poses = _flat(_flat(map(pybullet.getBasePositionAndOrientation, rows, clients)))
-            motions = _flat(_flat(map(pybullet.getBaseVelocity, rows, clients)))
-            self._poses = np.fromiter(poses, float, self._poses.size).reshape(-1, 7)
-            self._motions = np.fromiter(motions, float, self._motions.size).reshape(-1, 6)
+            before, self._poses = self._poses, np.fromiter(poses, float, self._poses.size).reshape(-1, 7)
+            # Reading is the dearest part of a step, and a free body's motion follows from its last two poses.
+            if self._flag_crashes() or not motions_between(before, self._poses, rate, self._motions):
+                motions = _flat(_flat(map(pybullet.getBaseVelocity, rows, clients)))
+                self._motions = np.fromiter(motions, float, self._motions.size).reshape(-1, 6)
             exchange(arrays, self._poses, self._motions, self._wrenches, False)
         advance(0, 1, arrays, 0)
         if self.clock["spawned"] != spawned:
@@ -139,6 +144,8 @@ class BulletWorld(World):
 
     def _build(self) -> None:
         """Make Bullet's world anew, since nothing less repeats exactly."""
+        if not self.client.is_open:  # Stable-Baselines3's checker, for one, resets what it has closed
+            self.client = Client()
         client = self.client
         client.resetSimulation()
         client.setGravity(0.0, 0.0, -GRAVITY)
@@ -165,8 +172,10 @@ class BulletWorld(World):
             return self.client.createCollisionShape(pybullet.GEOM_CYLINDER, radius=half[0], height=2 * half[2])
         return self.client.createCollisionShape(pybullet.GEOM_BOX, halfExtents=half.tolist())
 
-    def _flag_crashes(self) -> None:
-        for contact in pybullet.getContactPoints(physicsClientId=self.client.id):
+    def _flag_crashes(self) -> bool:
+        """Returns whether any two bodies touch, or nearly do."""
+        contacts = pybullet.getContactPoints(physicsClientId=self.client.id)
+        for contact in contacts:
             (first, second), (distance, force), vehicles = contact[1:3], contact[8:10], self.vehicles
             for row, other in ((first, second), (second, first)):
                 # Bullet also lists points that are merely near.
@@ -174,3 +183,4 @@ class BulletWorld(World):
                     vehicles["crashed"][row], vehicles["struck"][row] = True, other
                     self.clock["crashes"] += 1
                     self._set_contacts(row)
+        return bool(contacts)

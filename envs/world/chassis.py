@@ -12,6 +12,7 @@ from roadbed.envs.world.tyres import tyre_forces
 RIDE_FREQUENCY = 8.0  # rad/s
 RIDE_DAMPING = 0.5  # of critical
 _ON_ITS_WHEELS = 0.5  # the least upward part of a body's up direction
+_SLOW_TURN = 0.05  # the sine of half the angle turned in a step, up to which motions are derived to one part in 10⁹
 
 # A pose is a row of position and quaternion (x, y, z, w); a motion is a row of velocity and angular velocity.
 
@@ -52,6 +53,26 @@ def exchange(worlds: Worlds, poses: Array, motions: Array, wrenches: Array, deci
         for axis in range(3):
             wrenches[0, row, axis], wrenches[1, row, axis] = kind.mass * force[axis], pose[axis]
             wrenches[2, row, axis] = kind.mass * torque[axis]
+
+
+@kernel
+def motions_between(before: Array, after: Array, rate: int, motions: Array) -> bool:
+    """Fill the motions with which Bullet took free bodies from one pose to the next. False if one spins too fast."""
+    for row in range(len(before)):
+        old, new, motion = before[row], after[row], motions[row]
+        cos = new[3] * old[3] + new[4] * old[4] + new[5] * old[5] + new[6] * old[6]  # of half the angle turned
+        squared = 0.0
+        for axis in range(3):
+            own, one, other = 3 + axis, 3 + (axis + 1) % 3, 3 + (axis + 2) % 3
+            motion[axis] = (new[axis] - old[axis]) * rate
+            motion[own] = old[6] * new[own] - new[6] * old[own] + old[one] * new[other] - old[other] * new[one]
+            squared += motion[own] ** 2
+        if squared > _SLOW_TURN**2:
+            return False
+        scale = math.copysign(2.0 * rate, cos) * (1.0 + squared * (1.0 / 6.0 + 0.075 * squared))  # the arcsine's series
+        for axis in range(3, 6):
+            motion[axis] *= scale
+    return True
 
 
 @inline

@@ -56,6 +56,10 @@ class Client:
         self._disconnect = weakref.finalize(self, _disconnect, self._id)
 
     @property
+    def is_open(self) -> bool:
+        return self._disconnect.alive
+
+    @property
     def id(self) -> int:
         # pybullet hands a closed client's id to the next one, which a late call would then disturb.
         if not self._disconnect.alive:

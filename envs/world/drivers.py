@@ -94,14 +94,19 @@ def advise(rules: Record, kind: Record, vehicle: Record, noise_key: np.uint64, r
     if vehicle.speed_cap2 < 4.0 * speed * speed:
         acceleration = min(acceleration, (vehicle.speed_cap2 - speed * speed) / (2.0 + 0.6 * abs(speed)))
     vehicle.advised_acceleration = max(acceleration, -kind.hard_braking)
+    vehicle.advised_steering = steering_back(rules, kind, vehicle, vehicle.offset)
+    vehicle.advised_lane_change = 0
 
-    # A damped return to the route. In a bend the body rightly points off it, by its slip angle.
+
+@inline
+def steering_back(rules: Record, kind: Record, vehicle: Record, offset: float) -> float:
+    """A damped return to a line that lies `offset` to the right. In a bend the body points off it by its slip angle."""
+    speed = vehicle.speed
     per_metre = 1.0 / max(kind.preview, speed * kind.preview_s)
     slip = vehicle.curvature * (kind.axle - speed * slide_time(kind, speed))
-    offset = min(max(vehicle.offset, -0.5 * rules.lane_width), 0.5 * rules.lane_width)
+    offset = min(max(offset, -0.5 * rules.lane_width), 0.5 * rules.lane_width)
     steering = vehicle.curvature - per_metre * (2.0 * (vehicle.heading_error + slip) + per_metre * offset)
-    vehicle.advised_steering = min(max(steering, -kind.max_bend), kind.max_bend)
-    vehicle.advised_lane_change = 0
+    return min(max(steering, -kind.max_bend), kind.max_bend)
 
 
 @inline

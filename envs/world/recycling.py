@@ -22,7 +22,8 @@ _CRUISE, _ROUTE, _PLACE = range(3)  # draws
 @inline
 def recycle(worlds: Worlds, world: int) -> None:
     rules, clock, vehicles = worlds.rules[0], worlds.clocks[world], worlds.vehicles[world]
-    host, length = vehicles[0], worlds.legs[vehicles[0].leg].length
+    host = vehicles[clock.focus]
+    length = worlds.legs[host.leg].length
     # Near the end of an open road, the whole ring starts again from its beginning.
     at_end = clock.ring < rules.lap == math.inf and host.distance > length - 0.55 * clock.ring
     rewind = host.distance - 0.55 * clock.ring if at_end and host.control == SCRIPTED else 0.0

@@ -18,7 +18,7 @@ def clear_world(worlds: Worlds, world: int, seed: int) -> None:
     clock = worlds.clocks[world]
     clock.key, clock.recycling, clock.stale = mix(seed, 0), False, True
     clock.ring = worlds.rules[0].lap
-    clock.steps = clock.count = clock.spawned = clock.crashes = clock.crossings = clock.towed = 0
+    clock.steps = clock.count = clock.spawned = clock.crashes = clock.crossings = clock.towed = clock.focus = 0
     for order in range(worlds.orders.shape[1]):
         for row in range(worlds.orders.shape[2]):
             worlds.orders[world, order, row] = row

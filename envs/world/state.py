@@ -86,6 +86,7 @@ CLOCK = record_type(
     crashes=_index,  # vehicles that have crashed
     crossings=_index,  # vehicles that have cleared a junction
     towed=_index,  # wrecks and gridlocked vehicles taken away
+    focus=_index,  # the row that the ring travels with
     ring=_real,  # m after which the traffic repeats along the road; infinite if it does not
     recycling=_flag,
     stale=_flag,  # vehicles have moved since the drivers last looked

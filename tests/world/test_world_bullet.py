@@ -116,3 +116,13 @@ def test_importing_and_connecting_print_nothing():
     code = "from roadbed.envs.world.client import Client; Client().close()"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True)
     assert done.stdout + done.stderr == b""
+
+
+def test_motions_derived_from_poses_are_bullets_own():
+    with BulletWorld(Scenario(road="intersection")) as world:
+        world.reset(3)
+        world.drive(0, 2.0, 0.05)  # it swerves and leans
+        for _ in range(100):
+            world.step()
+            own = np.array([world.client.getBaseVelocity(row) for row in range(len(world.vehicles))])
+            assert world._motions == pytest.approx(own.reshape(-1, 6), abs=1e-8)
