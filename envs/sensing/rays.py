@@ -42,6 +42,12 @@ def look(cone: Record, seed: Any, frame: int, noise: float) -> Axes:
     yaw_c, yaw_s = cone.yaw[0] * c - cone.yaw[1] * s, cone.yaw[1] * c + cone.yaw[0] * s
     c, s = turn(noise * jitter(key, 1))
     pitch_c, pitch_s = cone.pitch[0] * c - cone.pitch[1] * s, cone.pitch[1] * c + cone.pitch[0] * s
+    return sensor_axes(yaw_c, yaw_s, pitch_c, pitch_s)
+
+
+@inline
+def sensor_axes(yaw_c: float, yaw_s: float, pitch_c: float, pitch_s: float) -> Axes:
+    """From the cosines and sines of a yaw and a pitch."""
     return (
         (yaw_c * pitch_c, yaw_s * pitch_c, -pitch_s),
         (-yaw_s, yaw_c, 0.0),
