@@ -6,6 +6,7 @@ from gymnasium import Space, spaces
 from roadbed.envs.compiled import Array, Record, inline, kernel
 from roadbed.envs.rl.course import Course
 from roadbed.envs.world.controls import SPEED_RESPONSE_S, SPEED_STEP
+from roadbed.envs.world.drivers import steering_back
 from roadbed.envs.world.state import DIRECT, FASTER, KEEP, LEFT, MANOEUVRE, MANOEUVRES, RIGHT, SLOWER, Worlds
 from roadbed.envs.world.tracking import changeable
 
@@ -50,14 +51,6 @@ def act(course: Course, worlds: Worlds, world: int, actions: Array) -> None:
             vehicle.manoeuvre = int(action[0])
         else:
             vehicle.reference_speed = 0.5 * (1.0 + clip(action[0])) * TOP_REFERENCE * task.limit
-
-
-@inline
-def steering_back(rules: Record, kind: Record, vehicle: Record, offset: float) -> float:
-    half, per_metre = 0.5 * rules.lane_width, 1.0 / max(kind.preview, vehicle.speed * kind.preview_s)
-    return vehicle.advised_steering + per_metre**2 * (
-        min(max(vehicle.offset, -half), half) - min(max(offset, -half), half)
-    )
 
 
 @kernel

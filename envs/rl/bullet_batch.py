@@ -11,6 +11,7 @@ from roadbed.envs.rl.driving_settings import DrivingSettings
 from roadbed.envs.rl.judging import begin, judge
 from roadbed.envs.rl.observations import observe
 from roadbed.envs.rl.perception import QUEUED, gather, read_hits, scan, to_world
+from roadbed.envs.rl.recruiting import recruit
 from roadbed.envs.sensing.rays import RAYS
 from roadbed.envs.world.bullet import BulletWorld
 from roadbed.envs.world.state import Worlds
@@ -90,3 +91,6 @@ class BulletBatch(DrivingBatch):
 
     def _set_up(self, placements: list[Placement] | None) -> None:
         self.world.reset(int(self.seeds[0]), placements)
+        if self.agents > 1 and placements is None:
+            recruit(self.world, self.agents)
+            self.world.restage()

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from roadbed.envs.compiled import Array, record_type
-from roadbed.envs.inputs import InputError
 from roadbed.envs.rl.batches import outcome_type
 from roadbed.envs.rl.default_layouts import default_layout
 from roadbed.envs.rl.driving_settings import DrivingSettings, Rewards
@@ -22,6 +21,7 @@ RANGES, NEIGHBOURS, DETECTED, CAMERA = range(len(OBSERVATIONS))
 CONTROLS = {"continuous": state.DIRECT, "manoeuvre": state.MANOEUVRE, "speed": state.REFERENCE_SPEED}
 
 RAY_FOV_DEG = 0.1  # a beam this narrow is a single ray
+BEAM_GROUP = 24  # beams that are tested against a body at once
 GOAL_S = 25.0  # at the limit: the default goal on a road without a junction
 GOAL_BEYOND_JUNCTION_S = 1.5
 
@@ -84,6 +84,7 @@ ECHO = record_type(distance=_real, closing=_real)  # m and m/s, of the nearest t
 class Course(NamedTuple):
     task: Array  # TASK (1,)
     cones: Array  # CONE (beams,)
+    wedges: Array  # see beam_wedges
     host: Array  # BODY (1,), in its own frame
     shell: tuple[Array, Array] | None  # Rig.tree
     agents: Array  # AGENT (worlds, agents); agent i drives row i
@@ -91,6 +92,21 @@ class Course(NamedTuple):
     near: Array  # BODY (worlds, bodies), in the agent's frame
     nearby: Array  # NEARBY (worlds, bodies)
     echoes: Array  # ECHO (worlds, beams)
+
+
+def beam_wedges(cones: Array, noise: float) -> Array:
+    """Seen from above, a wedge around all that each beam can meet, (7, beams), in columns for vector instructions.
+
+    The rows are the apex (x, y), the direction (cos, sin), the tangent of half the angle, and how far the wedge reaches
+    behind and ahead. A beam that is too wide for a wedge gets a band.
+    """
+    half, tilt = cones["half_fov"], np.arctan2(np.abs(cones["pitch"][:, 1]), cones["pitch"][:, 0]) + noise
+    widest = np.arctan2(np.sin(half), np.cos(half) * np.cos(tilt) - cones["max_slope"] * np.sin(tilt)) + noise
+    narrow = (half < 1.5) & (widest < 1.5)
+    slope, behind = np.where(narrow, np.tan(widest), 1e6), np.where(narrow, 0.0, cones["far"] + 1e-3)
+    wedges = np.full((7, -(-len(cones) // BEAM_GROUP) * BEAM_GROUP), np.nan, np.float32)  # spare ones touch nothing
+    wedges[:, : len(cones)] = *cones["origin"][:, :2].T, *cones["yaw"].T, slope, behind, cones["far"]
+    return wedges
 
 
 def chosen_layout(settings: DrivingSettings, world: World) -> Layout:
@@ -106,8 +122,6 @@ def plan_course(settings: DrivingSettings, world: World, layout: Layout, agents:
     observation, limit = OBSERVATIONS.index(settings.observation), float(arrays.kinds["cruise_speed"][0])
     sensed = (cones["far"] + np.linalg.norm(cones["origin"], axis=1)).max(initial=0.0)
     table_range = settings.neighbour_range_m or cones["far"].max(initial=0.0) or world.road.traffic.sight_m
-    if agents > settings.vehicles + 1:
-        raise InputError(f"agents: {agents} is more than the host and its {settings.vehicles} other vehicles")
     task = {
         "weights": tuple(settings.rewards.model_dump().values()),
         "observation": observation,
@@ -126,6 +140,7 @@ def plan_course(settings: DrivingSettings, world: World, layout: Layout, agents:
     return Course(
         task=rows(TASK, [task]),
         cones=cones,
+        wedges=beam_wedges(cones, math.radians(settings.beam_noise_deg)),
         host=host.body(),
         shell=rig.tree,
         agents=np.zeros((count, agents), AGENT),

@@ -13,6 +13,7 @@ from roadbed.envs.rl.batches import HOLD, Batch, Frames
 from roadbed.envs.rl.course import OUTCOME, chosen_layout, plan_course
 from roadbed.envs.rl.driving_settings import DrivingSettings
 from roadbed.envs.rl.observations import OWN, observation_names, observation_space
+from roadbed.envs.rl.recruiting import check_agents
 from roadbed.envs.world.world import Placement, World
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ class Sensed(NamedTuple):
 class DrivingBatch(Batch):
     def __init__(self, settings: DrivingSettings, world: World, agents: int) -> None:
         super().__init__(len(world.arrays.clocks))
+        check_agents(world, agents)
         self.settings, self.world, self.agents = settings, world, agents
         self.layout = chosen_layout(settings, world)
         self.course = plan_course(settings, world, self.layout, agents)

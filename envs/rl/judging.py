@@ -65,6 +65,9 @@ def judge(course: Course, worlds: Worlds, world: int, row: int, stepped: bool, o
         agent.truncated = not agent.terminated and (not same or worlds.clocks[world].steps >= task.step_limit)
         if agent.terminated or agent.truncated:
             vehicle.control = SCRIPTED
+            for other in range(course.agents.shape[1] - 1, -1, -1):
+                if not (course.agents[world, other].terminated or course.agents[world, other].truncated):
+                    worlds.clocks[world].focus = other
     outcome.terminated, outcome.truncated = agent.terminated, agent.truncated
     outcome.is_success, outcome.crashed, outcome.off_road = agent.terminated and arrived, crashed, off_road
     outcome.seed, outcome.speed, outcome.distance = agent.seed, vehicle.speed, agent.reached - agent.start

@@ -11,6 +11,7 @@ from roadbed.envs.rl.driving_settings import DrivingSettings
 from roadbed.envs.rl.judging import begin, judge
 from roadbed.envs.rl.observations import observe
 from roadbed.envs.rl.perception import gather, scan
+from roadbed.envs.rl.recruiting import recruit
 from roadbed.envs.world.bodies import BODY
 from roadbed.envs.world.kinematic import KinematicWorld, all_bodies
 from roadbed.envs.world.spawning import populate
@@ -85,6 +86,9 @@ class KinematicBatch(DrivingBatch):
         return bodies[0]
 
     def _advance(self, orders: Array, actions: Array, frames: Frames, final: Frames | None = None) -> None:
+        if self.agents > 1 and orders[0] == RESET:
+            self._set_up(None)
+            orders = np.array([BEGIN], np.int8)
         arguments = self.course, self.world.arrays, self.seeds, orders, actions, frames, final or frames
         if self.count == 1:
             _run(0, 1, *arguments, final is not None, self.agents)
@@ -99,3 +103,5 @@ class KinematicBatch(DrivingBatch):
 
     def _set_up(self, placements: list[Placement] | None) -> None:
         self.world.reset(self.seeds, placements)
+        if self.agents > 1 and placements is None:
+            recruit(self.world, self.agents)

@@ -15,7 +15,7 @@ from roadbed.envs.inputs import InputError, unknown
 from roadbed.envs.rl.batches import RESET, STEP, Frames, InfoReader, first_seed
 from roadbed.envs.rl.driving import one_world
 from roadbed.envs.rl.driving_settings import DrivingSettings
-from roadbed.envs.rl.single import RENDERING, FixedSettings, checked_render_mode
+from roadbed.envs.rl.single import RENDERING, FixedSettings, checked_render_mode, own_metadata
 from roadbed.envs.rl.vector import checked_count
 
 
@@ -31,7 +31,7 @@ class ParallelDrivingEnv(FixedSettings, ParallelEnv):
         self.render_mode = checked_render_mode(render_mode, self.metadata)
         parsed = DrivingSettings.parse(settings, "settings")
         self.batch = batch = one_world(parsed, checked_count(agents, "agents"))
-        self.settings, self.metadata = parsed, self.metadata | {"render_fps": batch.fps}
+        self.settings, self.metadata = parsed, own_metadata(self.metadata, render_mode, batch.fps)
         self.possible_agents = [f"vehicle_{row}" for row in range(agents)]
         self.agents: list[str] = []
         self.observation_spaces = {name: copy.deepcopy(batch.observation_space) for name in self.possible_agents}

@@ -15,7 +15,7 @@ _TRIED_PLACES, _TRIED_HEIGHTS = 24, (-0.5, 1.0)  # by the greedy baseline
 
 
 class Choices:
-    """Actions are rows of ACTION in [−1, 1]. `part` is cut into equal bins: one for each part, and a last for "stop"."""
+    """Actions are rows of ACTION in [−1, 1]. `part` has equal bins: one for each part, and a last for "stop"."""
 
     def __init__(self, task: SensingTask) -> None:
         self.task, self.names, self.parts = task, list(task.offered_parts), list(task.offered_parts.values())

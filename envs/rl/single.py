@@ -25,6 +25,14 @@ def checked_render_mode(mode: str | None, metadata: dict[str, Any]) -> str | Non
     return mode
 
 
+def own_metadata(metadata: dict[str, Any], mode: str | None, fps: int) -> dict[str, Any]:
+    """An environment's metadata. Checkers try every mode that it lists, so "human" is listed only where it can work."""
+    from roadbed.envs.views import has_display
+
+    modes = metadata["render_modes"] if mode == "human" or has_display() else ["rgb_array"]
+    return metadata | {"render_modes": modes, "render_fps": fps}
+
+
 class FixedSettings:
     """Refuses `env.vehicles = 5`, which would otherwise change nothing."""
 
@@ -41,7 +49,7 @@ class SingleEnv(FixedSettings, gymnasium.Env):
     def __init__(self, batch: Batch, settings: Settings, render_mode: str | None) -> None:
         self.render_mode = checked_render_mode(render_mode, self.metadata)
         self.batch, self.settings = batch, settings
-        self.metadata = self.metadata | {"render_fps": batch.fps}
+        self.metadata = own_metadata(self.metadata, render_mode, batch.fps)
         self.observation_space, self.action_space = batch.observation_space, batch.action_space
         self.observation_names = batch.observation_names
         self._info, self._started = InfoReader(batch.outcome), False

@@ -15,7 +15,10 @@ CASES = {
         for road in ("Highway", "Intersection")
         for physics in ("kinematic", "bullet")
     },
-    **{f"crossing-{tier}": ("roadbed/Crossing-v0", {"tier": tier}, {}) for tier in ("analytic", "kinematic", "embodied")},
+    **{
+        f"crossing-{tier}": ("roadbed/Crossing-v0", {"tier": tier}, {})
+        for tier in ("analytic", "kinematic", "embodied")
+    },
     **{
         f"placement-{tier}": ("roadbed/SensorPlacement-v0", {"tier": tier, **_SMALL_STUDY}, {})
         for tier in ("static", "quasi-static", "coverage", "replay", "embodied")

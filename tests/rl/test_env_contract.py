@@ -19,10 +19,9 @@ from roadbed.envs.inputs import InputError
 
 @every_case
 def test_gymnasium_checker_passes_without_warnings(case, monkeypatch):
+    monkeypatch.delenv("DISPLAY", raising=False)  # the window has a test of its own
     with make(case, render_size=(64, 36)) as env, warnings.catch_warnings():
         warnings.simplefilter("error")
-        # The checker would open every declared mode; the window has a test of its own.
-        monkeypatch.setitem(env.unwrapped.metadata, "render_modes", ["rgb_array"])
         check_env(env.unwrapped)
 
 

@@ -58,7 +58,9 @@ def check(case, mode, steps, vector_settings=None, **settings):
 
 
 @MODES
-@pytest.mark.parametrize("case", ["highway-kinematic", "intersection-kinematic", "crossing-analytic", "crossing-kinematic"])
+@pytest.mark.parametrize(
+    "case", ["highway-kinematic", "intersection-kinematic", "crossing-analytic", "crossing-kinematic"]
+)
 def test_compiled_batches_give_the_episodes_of_single_envs(case, mode):
     check(case, mode, 90)
 
