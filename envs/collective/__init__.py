@@ -1,0 +1,1 @@
+"""Many vehicles that share a junction, each with its own controller and only its own perception."""
