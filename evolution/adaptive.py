@@ -20,6 +20,7 @@ STALE_WEIGHT = 0.25  # of the evidence from before that
 SMOOTHING = 0.3  # the weight of the latest request in measuring gain and spread
 SLIGHT = 0.08  # share of the top tier's cost under which a tier is chosen for its worth, not its price
 NEAR = 0.1  # a higher tier is preferred unless its rank correlation with the top one is this much lower
+USELESS = 0.1  # rank correlation with the top tier
 MOST_PATIENCE = 4  # each audit that leaves no doubt doubles the wait for the next, up to this factor
 WORTHWHILE = 0.9  # a tier screens for the next only if the two together cost under this share of the next alone
 FIRST_HEAT = 6  # fewest cases before a race drops anyone
@@ -52,8 +53,8 @@ class Adaptive:
                 climb.settle(by_agreement(losses, climb.keep, self.agreement.recent[level, following], self._risk))
         if climb.undecided or not climb.entered:
             self._decide(climb, plan[-1], top_price)
-        self._credit += self._audit_share * top_price / self._patience
-        self._credit += REINVESTED * climb.cost * (self._top in climb.entered)
+        reinvested = REINVESTED * climb.cost if self._top in climb.entered else 0.0
+        self._credit += (self._audit_share * top_price + reinvested) / self._patience
 
     def _decide(self, climb: Climb, level: int, top_price: float) -> None:
         """Let a trusted tier choose. If it ties more leaders than can be kept, they go on to the next trusted one."""
@@ -143,10 +144,14 @@ class Adaptive:
         self.audits, self.audited, self.audit_cost = self.audits + 1, self.audited + size, self.audit_cost + price
         if not (untried or self._stale):
             self._credit -= price
-        passed = self._decider != self._top and self.agreement.trusted[self._decider]
-        passed = passed and not self.agreement.doubted[self._decider]
-        self._patience = min(2 * self._patience, MOST_PATIENCE) if passed else 1
+        self._patience = min(2 * self._patience, MOST_PATIENCE) if self._beyond_doubt() else 1
         self._trails, self._stale = {}, False
+
+    def _beyond_doubt(self) -> bool:
+        """Whether the evidence bears out the choice of the tier that has been deciding."""
+        if self._decider == self._top:
+            return bool(self.agreement.foresight[:-1].max() < USELESS)
+        return bool(self.agreement.trusted[self._decider] and not self.agreement.doubted[self._decider])
 
     def _audit(self, climb: Climb, sample: Array, counts: list[int], top_cases: int) -> Array:
         """Mean losses on two sets of `counts` cases, as Agreement takes them."""
