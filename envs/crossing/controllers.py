@@ -1,4 +1,4 @@
-"""Fuzzy speed controllers as designs: the paper's, and a compact one over gaps in time."""
+"""Fuzzy speed controllers as designs: the paper's, a compact one over gaps in time, and a wary one."""
 
 import itertools
 from abc import abstractmethod
@@ -115,7 +115,7 @@ class Controller(Settings):
 
     def _rows(self, observations: ArrayLike) -> Array:
         rows, width = np.asarray(observations, float), len(OBSERVATION)
-        if rows.shape[-1:] == (4,) and not self.OVER_GAPS:
+        if rows.shape[-1:] == (4,) and tuple(self.TERMS) == OBSERVATION[:4]:
             rows = np.concatenate([rows, np.zeros((*rows.shape[:-1], width - 4))], axis=-1)
         if rows.shape[-1:] != (width,):
             raise InputError(_BAD_OBSERVATION)
@@ -186,4 +186,37 @@ class GapController(Controller):
         return f"drive {abs(consequent):.0f} km/h {'faster' if consequent > 0 else 'slower'}"
 
 
-CONTROLLER_KINDS: dict[str, type[Controller]] = {"fuzzy-controller": FuzzyController, "gap-controller": GapController}
+class WaryMemberships(GapMemberships):
+    blind: Points
+    """Metres to the exit while it knows of no vehicle that is still to cross, and 0 while it does."""
+
+
+class WaryController(Controller):
+    """81 rules over the gap controller's inputs and how near it is to an unseen crossing. Each gives a speed."""
+
+    TERMS: ClassVar = GapController.TERMS | {"blind": ("over", "near", "far")}
+    UNITS: ClassVar = GapController.UNITS | {"blind": "m"}
+    INPUT_RANGE = (-HORIZON, 50.0)
+    OUTPUT = "reference"
+    OUTPUT_RANGE = (0.0, TOP_SPEED)
+    OVER_GAPS = False
+
+    kind: Literal["wary-controller"] = "wary-controller"
+    memberships: WaryMemberships
+
+    @classmethod
+    def rule_bases(cls, genes: ArrayLike) -> Array:
+        bases = super().rule_bases(genes)
+        bases["wary"] = True
+        return bases
+
+    @staticmethod
+    def action(consequent: float) -> str:
+        return FuzzyController.action(consequent)
+
+
+CONTROLLER_KINDS: dict[str, type[Controller]] = {
+    "fuzzy-controller": FuzzyController,
+    "gap-controller": GapController,
+    "wary-controller": WaryController,
+}

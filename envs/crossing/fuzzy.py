@@ -1,4 +1,4 @@
-"""Zero-order Takagi-Sugeno-Kang inference over three terms an input, and the inputs of the two kinds of controller."""
+"""Zero-order Takagi-Sugeno-Kang inference over three terms an input, and the inputs of each kind of controller."""
 
 from typing import TypeAlias
 
@@ -22,6 +22,7 @@ RULE_BASE = record_type(
     slopes=(np.float64, (4, 2)),  # 1 / the distance from each point to the next
     cells=(np.float64, (16, 16)),  # km/h: by which half of each input holds, the consequents of the rules that fire
     over_gaps=np.bool_,  # the inputs are `gap_inputs`, and the output is a change from the cruising speed
+    wary=np.bool_,  # the inputs are `gap_inputs` and `blind_distance`
 )
 _CELL_RULES = sliding_window_view(np.arange(81).reshape(3, 3, 3, 3), (2, 2, 2, 2)).reshape(16, 16)
 
@@ -107,13 +108,22 @@ def gap_inputs(seen: Observation) -> tuple[float, float, float, float]:
 
 
 @inline
+def blind_distance(seen: Observation) -> float:
+    """A's distance while it knows of no vehicle that is still to cross, and 0 while it does."""
+    return max(seen[0], 0.0) if seen[2] <= 0.0 or seen[3] <= 0.0 else 0.0
+
+
+@inline
 def rule_inputs(base: Record, seen: Observation) -> tuple[float, float, float, float]:
-    return gap_inputs(seen) if base.over_gaps else (seen[0], seen[1], seen[2], seen[3])
+    if not base.over_gaps | base.wary:
+        return seen[0], seen[1], seen[2], seen[3]
+    margin, gap, reserve, padding = gap_inputs(seen)
+    return margin, gap, reserve, blind_distance(seen) if base.wary else padding
 
 
 @inline
 def reference_speed(base: Record, seen: Observation) -> float:
-    """What a controller of either kind asks for, in km/h."""
+    """What a controller of any kind asks for, in km/h."""
     output = infer(base, rule_inputs(base, seen))
     return clip(seen[4] + output, 0.0, TOP_SPEED) if base.over_gaps else output
 

@@ -1,6 +1,7 @@
 """`auto` for controllers: an evolution strategy on the ladder, then hardening on many cheap cases."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -42,10 +43,10 @@ def cautious_strategy(
         return (yield from evolution_strategy(problem, rng, budget, settings, prior))
 
     search = evolution_strategy(problem, rng, round((1 - hardening) * budget), settings, prior)
-    evolved = yield from _stage(search, 0.0, 1 - hardening, None)
+    evolved = yield from stage(search, 0.0, 1 - hardening, None)
     finer = settings.but(step=HARDENING_STEP * settings.step)
     search = evolution_strategy(problem, rng, remaining, finer, replace(prior, start=evolved))
-    hardened = yield from _stage(search, 1 - hardening, hardening, 0)
+    hardened = yield from stage(search, 1 - hardening, hardening, 0)
     if not deciding:
         return hardened
     ranking: Ranking = yield Request(np.array([hardened, evolved]), cases=problem.draw_cases(rng, deciding), tier=-1)
@@ -53,8 +54,8 @@ def cautious_strategy(
     return evolved if after > before + CLEARLY_WORSE else hardened
 
 
-def _stage(search: Search, start: float, share: float, tier: int | None) -> Search:
-    """Run `search` as a share of the whole, and on `tier` alone if one is given."""
+def stage(search: Search, start: float, share: float, tier: int | None, **standing: Any) -> Search:
+    """Run `search` as a share of the whole, and on `tier` alone if one is given. Its Generations get `standing`."""
     answer = None
     while True:
         try:
@@ -62,7 +63,7 @@ def _stage(search: Search, start: float, share: float, tier: int | None) -> Sear
         except StopIteration as end:
             return end.value
         if isinstance(asked, Generation):
-            asked = replace(asked, progress=start + share * asked.progress)
+            asked = replace(asked, progress=start + share * asked.progress, **standing)
         elif isinstance(asked, Request) and asked.tier is None:
             asked = replace(asked, tier=tier)
         answer = yield asked

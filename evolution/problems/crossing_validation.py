@@ -38,12 +38,13 @@ def unseen_cases(model: Array, seed: int, count: int) -> Array:
 
 
 def validate_controller(
-    design: Controller,
+    design: Controller | None,  # None if the tiers hold it themselves
     tiers: Sequence[Tier],
     models: Sequence[Array],
     settings: Validation,
     seed: int,
     evaluator: Evaluator,
+    more_figures: Callable[[Array, Metrics], Figures] = lambda cases, results: {},
 ) -> dict[str, Figures]:
     """For each tier: unbiased figures, and under "attack" what a search for failures found.
 
@@ -54,6 +55,7 @@ def validate_controller(
         cases = unseen_cases(model, seed, settings.cases)
         results = _run(evaluator, tier, design, cases)
         validation[tier.name] = figures = _unbiased(results) | _findings(cases, results)
+        figures |= more_figures(cases, results)
         if count := min(settings.attack_cases, int(settings.attack_cost_s / tier.cost)) // ROUNDS:
             attempt = partial(_run, evaluator, replace(tier, name=f"{tier.name} attack"), design)
             starts = np.vstack([leads[: count // 2], cases[_worst_first(results)]])[:count]
@@ -101,8 +103,9 @@ def _findings(cases: Array, results: Metrics) -> Figures:
     return findings
 
 
-def _run(evaluator: Evaluator, tier: Tier, design: Controller, cases: Array) -> Metrics:
-    return {name: values[0] for name, values in evaluator.evaluate(tier, design.genes()[None], cases).items()}
+def _run(evaluator: Evaluator, tier: Tier, design: Controller | None, cases: Array) -> Metrics:
+    genes = design.genes() if design else np.zeros(1)
+    return {name: values[0] for name, values in evaluator.evaluate(tier, genes[None], cases).items()}
 
 
 def _failed(results: Metrics) -> Array:

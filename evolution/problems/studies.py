@@ -16,6 +16,7 @@ from roadbed.evolution.study import Study
 KINDS = {
     "layout": ("layout", "LayoutStudy"),
     "controller": ("crossing", "CrossingStudy"),
+    "co-design": ("codesign", "CoDesignStudy"),
 }
 # Keys that name a file, with the folder of built-in ones that they may name instead.
 FILE_KEYS = {"road": "roads", "catalogue": "catalogues", "traffic": "", "validation_traffic": ""}
