@@ -26,16 +26,21 @@ def baselines():
     return {"rear pair on the back": at_back, "rear pair on the sides": at_sides}
 
 
-def evolved(count, seed):
+def evolved(count, seed, recorded=True):
     settings = {"parts": ["ars408"], "mounts": {"count": [count, count]}, "auto": {"front_share": 0}, "seed": seed}
     files = {"traffic": [DATA / name for name in SEARCHED], "validation_traffic": [DATA / UNSEEN]}
-    return evolve(load_study("car-highway", **settings, **files)).design
+    return evolve(load_study("car-highway", **settings, **(files if recorded else {}))).design
 
 
 def main(seeds):
     rivals = baselines()
-    targets = {(count, seed): least for count, least in ((3, -2), (5, 0)) for seed in range(seeds)}
-    designs = {f"{count} evolved, seed {seed}": evolved(count, seed) for count, seed in targets}
+    targets, designs = {}, {}
+    for count, least in ((3, -2), (5, 0)):
+        for seed in range(seeds):
+            name = f"{count} evolved, seed {seed}"
+            designs[name], targets[name] = evolved(count, seed), least
+    # A control, which tells what the search can do from what is lost between a jam and a free road.
+    designs["5 evolved in simulation"] = evolved(5, 0, recorded=False)
     recorded = load_study("car-highway", validation_traffic=[DATA / UNSEEN])
     for place, study, tier in (
         ("US101-27, replay", recorded, "replay"),
@@ -48,11 +53,14 @@ def main(seeds):
             figure(f"{place}: five by hand, {name}", 100 * coverage[name], "%")
         best = max(coverage, key=coverage.get)  # it comes first, so that leads are over it
         found = compare({best: rivals[best]} | designs, study, [tier], analysis=False)["designs"]
-        for name, least in zip(designs, targets.values(), strict=True):
+        for name in designs:
             lead = found[name]["differences"][tier]
             low, high = (100 * end for end in lead["coverage_ci95"])
             figure(
-                f"{place}: {name}, lead ({low:+.2f} to {high:+.2f})", 100 * lead["coverage"], "points", at_least=least
+                f"{place}: {name}, lead ({low:+.2f} to {high:+.2f})",
+                100 * lead["coverage"],
+                "points",
+                at_least=targets.get(name),
             )
 
 

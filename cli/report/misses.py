@@ -34,7 +34,7 @@ def blind_section(task: SensingTask, layout: Layout, analysis: Figures) -> Secti
     maps = blind_maps(task, Rig.of(layout, task.host)).values()
     shapes = [np.ptp(each.x) / np.ptp(each.y) for each in maps]
     shapes[1] = max(shapes[1], shapes[0] / 2.3)
-    figure = Figure((9, float(np.clip(7.8 / sum(shapes), 1.6, 4.0)) + 1.15))
+    figure = Figure((9, float(np.clip(7.8 / sum(shapes), 2.3, 4.0)) + 1.25))
     for axes, each in zip(figure.subplots(1, 2, width_ratios=shapes), maps, strict=True):
         counts = np.ma.masked_less(np.minimum(each.sensors, 2), 0)
         axes.pcolormesh(each.x, each.y, counts, cmap=ListedColormap(list(SHADES.values())), vmin=0, vmax=2)
