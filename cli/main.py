@@ -17,12 +17,18 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 
-STUDIES = "car-highway, car-intersection, paper-ring, paper-traffic, crossing, crossing-paper"
+STUDIES = "car-highway, car-intersection, paper-ring, paper-traffic, crossing, crossing-paper, collective, co-design"
 DesignFile = Annotated[Path, Argument(metavar="DESIGN", help="A design.json, or a run's folder.")]
 StudyOption = Annotated[
     str | None, Option(metavar="NAME|FILE", help="By default the study of the design's run, or else a built-in one.")
 ]
 Traffic = Annotated[list[Path] | None, Option(metavar="FILE", help="A recording of real traffic. May be repeated.")]
+LayoutOption = Annotated[
+    Path | None, Option(metavar="DESIGN", help="Tell a controller or a policy only what these sensors detect.")
+]
+TrustPickle = Annotated[
+    bool, Option("--trust-pickle", help="Load a Stable-Baselines3 .zip. It is a pickle, and can run any code.")
+]
 Tiers = Annotated[str | None, Option(metavar="a,b,c", help="Only these tiers.")]
 Seed = Annotated[int | None, Option(metavar="N", help="Fixes the whole run.")]
 Workers = Annotated[int, Option(metavar="N", help="Local processes for the costly tiers.")]
@@ -94,6 +100,8 @@ def validate(
         list[Path],
         Argument(metavar="DESIGN...", help="Design files or runs' folders. Others are compared with the first."),
     ],
+    layout: LayoutOption = None,
+    trust_pickle: TrustPickle = False,
     study: StudyOption = None,
     tiers: Tiers = None,
     traffic: Traffic = None,
@@ -110,12 +118,13 @@ def validate(
     as_json: AsJson = False,
 ) -> None:
     """Test designs, evolved or written by hand, on the same unseen cases."""
-    from roadbed.cli import validating
+    from roadbed.cli import pairing, validating
 
     changes = _given(validation_traffic=traffic or None, seed=seed)
     upsets = _given(mount_error_deg=mount_error, braking_pitch_deg=braking_pitch)
     options = _given(tiers=_names(tiers), require=require, confident=confident, upsets=upsets, workers=workers)
-    if not validating.validate(designs, study, changes, out, as_json, **options):
+    opener = pairing.opener(designs, layout, trust_pickle)
+    if not validating.validate(designs, study, changes, out, as_json, opener, **options):
         raise typer.Exit(1)
 
 
@@ -136,15 +145,18 @@ def traffic(
 @app.command()
 def watch(
     design: DesignFile,
+    layout: LayoutOption = None,
+    trust_pickle: TrustPickle = False,
     study: StudyOption = None,
     traffic: Traffic = None,
     seed: Seed = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write this GIF or WebP, and open no window.")] = None,
 ) -> None:
     """Watch a design in pybullet's window, or as a GIF where there is no display."""
-    from roadbed.cli import watching
+    from roadbed.cli import pairing, watching
 
-    watching.watch(design, study, _given(validation_traffic=traffic or None, seed=seed), out)
+    opener = pairing.opener([design], layout, trust_pickle)
+    watching.watch(design, study, _given(validation_traffic=traffic or None, seed=seed), out, opener)
 
 
 @app.command()

@@ -20,6 +20,8 @@ def init(name: str, out: Path | None) -> None:
 
 def export(path: Path, to: str, study_name: str | None, out: Path | None) -> None:
     design, study = open_design(path, study_name)
+    if study.kind == "team":
+        raise InputError(f"{path}: a team has no other format; its parameters stand by name in the file itself")
     writers = _writers(study)
     if to.lower() not in writers:
         raise InputError(f"--to: {unknown(f'format for a {study.kind}', to, writers)}")
@@ -37,4 +39,14 @@ def _writers(study: Any) -> dict[str, Callable[[Any], str]]:
         return {name: partial(writer, host=study.host) for name, writer in WRITERS.items()}
     from roadbed.envs.crossing.export import to_fis, to_fll
 
+    if study.kind == "co-design":  # the format says which half is meant
+        from roadbed.envs.sensing.export import WRITERS
+
+        layouts = {name: partial(writer, host=study.task.host) for name, writer in WRITERS.items()}
+        halves = {"layout": layouts, "controller": {"fll": to_fll, "fis": to_fis}}
+        return {name: partial(_of_half, half, write) for half, own in halves.items() for name, write in own.items()}
     return {"fll": to_fll, "fis": to_fis}
+
+
+def _of_half(half: str, write: Callable[[Any], str], pair: Any) -> str:
+    return write(getattr(pair, half))

@@ -38,7 +38,7 @@ def cut(tier: Tier, candidates: int, cases: int) -> tuple[list[slice], list[slic
     The cut rests on nominal costs alone, so a journal fits any number of workers. Candidates that share the cost of a
     case stay together, unless repeating that cost adds less than a quarter.
     """
-    pieces = min(int(tier.price(candidates, cases) / PIECE_COST), MAX_PIECES)
+    pieces = min(int(tier.price(candidates, cases) / PIECE_COST), MAX_PIECES, candidates * cases // tier.batch)
     if tier.case_cost:
         columns = max(1, min(cases, pieces))
         rows = max(1, min(candidates, pieces // columns, int(candidates * tier.cost / (4 * tier.case_cost))))

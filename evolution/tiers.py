@@ -33,6 +33,8 @@ class Tier:
     """False if every case gives the same result."""
     survey: Callable[[Candidates, Array], Any] | None = None
     """Finer results than metrics, for an algorithm that knows the problem's structure. Priced like `measure`."""
+    batch: int = 1
+    """The fewest pairs worth measuring in one call, for a tier that spreads them over threads itself."""
 
     def price(self, candidates: int, cases: int) -> float:
         """What a batch counts for, in nominal seconds."""

@@ -12,7 +12,12 @@ from roadbed.envs.inputs import InputError
 from roadbed.evolution import folders
 from roadbed.evolution.runs import Run
 
-TITLES = {"layout": "Sensor layout", "controller": "Crossing controller"}
+TITLES = {
+    "team": "Drivers that share a junction",
+    "layout": "Sensor layout",
+    "controller": "Crossing controller",
+    "co-design": "Sensors and controller",
+}
 
 
 def write_report(run: Run, path: str | Path | None = None) -> Path:
@@ -60,8 +65,16 @@ def _own_sections(study: Any, design: Any, result: Mapping[str, Any]) -> list[Se
         from roadbed.cli.report import layout
 
         return layout.sections(study, design, result)
+    if study.kind == "team":
+        from roadbed.cli.report import collective
+
+        return collective.sections(study, design, result)
     if study.kind == "controller":
         from roadbed.cli.report import controller
 
         return controller.sections(study, design, result["validation"])
+    if study.kind == "co-design":
+        from roadbed.cli.report import codesign
+
+        return codesign.sections(study, design, result)
     return [Section("Winner", table=[["Genes"], [str(result["genes"])]])]

@@ -10,9 +10,12 @@ COLUMNS = (
     ("coverage", "Coverage", ".1%"),
     ("safe", "Safe", ".2%"),
     ("collision_free", "Collision-free", ".2%"),
+    ("delay_s", "Delay (s)", ".3f"),
     ("fitness", "Fitness", ".4g"),
     ("worst_fitness", "Worst span", ".4g"),
     ("aasd", "AASD", ".3f"),
+    ("throughput_per_h", "Vehicles an hour", ",.0f"),
+    ("throughput_gain", "Over an all-way stop", ".2f"),
 )
 
 
@@ -65,7 +68,7 @@ def headline(result: Mapping[str, Any]) -> list[Headline]:
             f"95% interval {interval(figures, key, style)}" if figures.get(f"{key}_ci95") else "exact",
         )
         for key, name, style in COLUMNS
-        if key in ("coverage", "safe", "fitness") and figures.get(key) is not None
+        if key in ("coverage", "safe", "delay_s", "fitness") and figures.get(key) is not None
     ]
     if "sensors" in figures:
         cards.append(Headline("Sensors", str(figures["sensors"]), f"at a price of {figures['price']:.4g}"))

@@ -22,14 +22,35 @@ class Figure(NamedTuple):
     share: bool = True  # between 0 and 1
 
 
+PAIR_FIGURES = {name: Figure(TIER, (name,), False) for name in ("delay_s", "price", "sensors")} | {
+    f"crashes_seen.{name}": Figure(TIER, ("crashes_seen", name), False) for name in ("in_time", "too_late", "never")
+}
+
+
 def known_figures(study: Any) -> dict[str, Figure]:
     """The figures that a condition may name."""
+    if study.kind == "team":
+        names = (
+            "fitness",
+            "throughput_per_h",
+            "delay_s",
+            "contacts",
+            "deadlocks",
+            "least_clearance_m",
+            "longest_wait_s",
+        )
+        return {name: Figure(TIER, (name,), name not in names) for name in ("safe", "collision_free", *names)}
+    if study.kind == "team":
+        rates = ("fitness", "throughput_per_h", "throughput_gain", "delay_s", "longest_wait_s", "least_clearance_m")
+        known = {name: Figure(TIER, (name,), False) for name in (*rates, "contacts", "deadlocks", "crowded_crossings")}
+        return known | {name: Figure(TIER, (name,)) for name in ("safe", "collision_free")}
     if study.kind != "layout":
         plain = ("fitness", "aasd", "collisions", "stalls", "least_margin_s", "least_clearance_m")
         return (
             {name: Figure(TIER, (name,)) for name in ("safe", "collision_free")}
             | {name: Figure(TIER, (name,), False) for name in plain}
             | {f"attack.{name}": Figure(TIER, ("attack", name), False) for name in plain[2:]}
+            | (PAIR_FIGURES if study.kind == "co-design" else {})
         )
     from roadbed.envs.sensing.breakdown import group_names
 

@@ -16,6 +16,9 @@ HOMES = {
     "layout": ("layout", "car-highway"),
     "fuzzy-controller": ("controller", "crossing"),
     "gap-controller": ("controller", "crossing"),
+    "team": ("team", "collective"),
+    "wary-controller": ("controller", "crossing"),
+    "co-design": ("co-design", "co-design"),
 }
 
 
@@ -31,6 +34,17 @@ def open_design(path: str | Path, study: Study | str | Path | None = None, **cha
         judge = load_study(study, **changes) if study else _usual_study(path, document, kind, changes)
     if judge.kind != HOMES[kind][0]:
         raise InputError(f"{path}: holds a {kind}, but the study evolves a {judge.kind}")
+    if kind == "co-design":
+        from roadbed.envs.crossing.pairs import Pair
+        from roadbed.envs.sensing.rigs import Rig
+
+        pair = Pair.of(document, path, judge.task.all_parts)
+        Rig.of(pair.layout, judge.task.host, path)
+        return pair, judge
+    if kind == "team":
+        from roadbed.envs.collective.teams import Team
+
+        return Team.parse(document, path), judge
     if kind != "layout":
         from roadbed.envs.crossing.controllers import CONTROLLER_KINDS
 

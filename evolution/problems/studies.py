@@ -16,10 +16,11 @@ from roadbed.evolution.study import Study
 KINDS = {
     "layout": ("layout", "LayoutStudy"),
     "controller": ("crossing", "CrossingStudy"),
+    "team": ("collective", "CollectiveStudy"),
     "co-design": ("codesign", "CoDesignStudy"),
 }
 # Keys that name a file, with the folder of built-in ones that they may name instead.
-FILE_KEYS = {"road": "roads", "catalogue": "catalogues", "traffic": "", "validation_traffic": ""}
+FILE_KEYS = {"road": "roads", "catalogue": "catalogues", "traffic": "", "validation_traffic": "", "layouts": ""}
 FILE_KEYS |= dict.fromkeys(("host", "vehicle", "other_vehicle"), "vehicles")
 FIRST_KEYS = ("format", "kind", "seed", "algorithm", "tiers", "budget")
 
@@ -36,7 +37,7 @@ def load_study(name: str | Path = "car-highway", **changes: Any) -> Study:
     study = study_class.parse(document, name)
     if not changes:
         return study
-    if kind == "controller" and {"traffic", "validation_traffic"} & changes.keys():
+    if kind != "layout" and {"traffic", "validation_traffic"} & changes.keys():
         raise InputError(f"{name}: recorded traffic (--traffic) serves studies of sensors, not of a {kind}")
     return study_class.parse(overlay(document, _anchored(changes, Path.cwd())), name)
 

@@ -1,7 +1,7 @@
 """Validation in full: several designs on the same unseen cases, their differences, and what is required of them."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from roadbed.evolution import folders
 from roadbed.evolution.evaluator import Evaluator
 from roadbed.evolution.intervals import mean_figure
 from roadbed.evolution.problems.conditions import ANALYSIS, Condition, known_figures
-from roadbed.evolution.problems.designs import open_design
+from roadbed.evolution.problems.designs import HOMES, open_design
 from roadbed.evolution.runs import FORMAT
 from roadbed.evolution.study import Figures, Study
 from roadbed.evolution.tiers import Candidates, Metrics, Tier
@@ -33,13 +33,16 @@ class _NotingEvaluator(Evaluator):
 
 
 def open_designs(
-    paths: Sequence[str | Path], study: Study | str | Path | None = None, **changes: Any
+    paths: Sequence[str | Path],
+    study: Study | str | Path | None = None,
+    opener: Callable[..., tuple[Any, Any]] = open_design,
+    **changes: Any,
 ) -> tuple[dict[str, Any], Any]:
     """Designs by short, distinct names, and the one study that judges them all: the one given, or the first's."""
     if not 0 < len(paths) <= MAX_DESIGNS:
         raise InputError(f"name between 1 and {MAX_DESIGNS} designs, not {len(paths)}")
-    first, judge = open_design(paths[0], study, **changes)
-    designs = [first, *(open_design(path, judge)[0] for path in paths[1:])]
+    first, judge = opener(paths[0], study, **changes)
+    designs = [first, *(opener(path, judge)[0] for path in paths[1:])]
     places = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 (a link keeps its own name)
     places = [place.parent if place.name == folders.DESIGN else place for place in places]
     names = [place.name.removesuffix(".json") for place in places]
@@ -72,7 +75,7 @@ def compare(
         settings = Upsets.parse(upsets or {}, "validate")
         analysis = analysis and chosen[-1] in SPAN_TIERS
     elif upsets:
-        raise InputError(f"{next(iter(upsets))}: only a layout has sensors to upset")
+        raise InputError(f"{next(iter(upsets))}: only a layout on its own has sensors to upset")
     analysis = analysis and study.kind == "layout"
     for condition in conditions:
         if condition.figure.part == ANALYSIS and not analysis:
@@ -96,14 +99,18 @@ def compare(
     return result
 
 
-def study_name(path: str | Path, study: Study) -> str:
+def study_name(path: str | Path, study: Any) -> str:
     """The study that was chosen for a design, as a user would name it."""
     run = Path(path) if Path(path).is_dir() else Path(path).resolve().parent
     own = (run.parent if run.name == folders.FRONT else run) / folders.STUDY
     if own.is_file() and read_document(own).get("kind") == study.kind:
         return str(own)
-    host = getattr(getattr(study, "scenario", None), "host", None)
-    return {None: "crossing", "car": "car-highway", "robot": "paper-ring"}.get(host, f"car-highway with a {host}")
+    if study.kind == "co-design":
+        return study.kind
+    if study.kind != "layout":
+        return dict(HOMES.values())[study.kind]
+    host = study.scenario.host
+    return {"car": "car-highway", "robot": "paper-ring"}.get(host, f"car-highway with a {host}")
 
 
 def _chosen_tiers(study: Study, tiers: Sequence[str] | None) -> list[str]:
@@ -117,8 +124,10 @@ def _chosen_tiers(study: Study, tiers: Sequence[str] | None) -> list[str]:
 
 def describe_cases(study: Any) -> str:
     """The traffic that validation meets, in words."""
+    if study.kind == "team":
+        return f"{study.validation.cases:,} simulated episodes of {study.validation.seconds:g} s at a busy junction"
     if study.kind != "layout":
-        return f"{study.validation.cases:,} simulated crossings"
+        return f"{study.validation.cases:,} simulated {'crossings' if study.kind == 'controller' else 'episodes'}"
     source = study.held_out.source
     if source.blocks:
         blocks = source.blocks.items()
@@ -151,12 +160,13 @@ def _controllers(controllers: list[Any], study: Any, tiers: list[str], evaluator
         evaluator.noted = {}
         found.append({"validation": study.validate_design(controller, tiers, evaluator)})
         noted.append(evaluator.noted)
-    for tier in tiers:
-        names = ("collided", "stalled", "fitness", "aasd")
-        collided, stalled, fitness, aasd = (np.vstack([own[tier][0][name] for own in noted]) for name in names)
-        safe, free = 1.0 * ((collided == 0) & (stalled == 0)), 1.0 * (collided == 0)
-        values = {"safe": safe, "collision_free": free, "fitness": fitness, "aasd": aasd}
-        _add_differences(found, tier, values, np.ones(fitness.shape[1]))
+    for tier in tiers if len(found) > 1 else ():
+        values = {name: np.vstack([own[tier][0][name] for own in noted]) for name in noted[0][tier][0]}
+        paired = {name: values[name] for name in ("fitness", "aasd") if name in values}
+        if study.kind == "controller":
+            free = values["collided"] == 0
+            paired |= {"safe": 1.0 * (free & (values["stalled"] == 0)), "collision_free": 1.0 * free}
+        _add_differences(found, tier, paired, np.ones(values["fitness"].shape[1]))
     return found
 
 
