@@ -110,7 +110,7 @@ class Dissector:
         off_axis = np.abs(y) > np.abs(x) * np.tan(np.radians(FRONT_DEG))
         labels: dict[str, Array] = {
             "direction": np.where(off_axis, np.where(y > 0, 1, 3), np.where(x > 0, 0, 2)),
-            "distance": np.searchsorted(BANDS_M[1 : len(self._names["distance"])], np.hypot(x, y), "right"),
+            "distance": np.digitize(np.hypot(x, y), np.array(BANDS_M[1 : len(self._names["distance"])])),
             "kind": sightings["kind"],
         }
         groups = {}
