@@ -11,6 +11,7 @@ import typer
 from roadbed.cli import reproducing
 from roadbed.cli.main import INTERRUPTED
 from roadbed.cli.places import unused
+from roadbed.cli.report.codesign_findings import pair_findings
 from roadbed.cli.report.run import write_report
 from roadbed.cli.report.summary import headline, unmet, validation_table
 from roadbed.cli.terminal import progress, report_back
@@ -52,6 +53,7 @@ def _carry_out(start: Callable[..., runs.Run], folder: Path, as_json: bool) -> N
     result = run.result
     parts: list[Any] = ["; ".join(f"{card.label}: {card.value} ({card.note})" for card in headline(result)[:1])]
     parts += [validation_table(result["validation"])] if result["validation"] else []
+    parts += [part for title, text, table in pair_findings(result) for part in (f"{title}. {text}", table)]
     parts += [f"Not met: {cause}" for cause in unmet(result["validation"])]
     if result["failures"]:
         parts.append(f"{len(result['failures'])} or more evaluations failed, and could not win; see the report.")

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from roadbed.cli.pairing import Opener
 from roadbed.cli.report import findings
+from roadbed.cli.report.codesign_findings import pair_findings
 from roadbed.cli.report.summary import unmet, validation_table
 from roadbed.cli.terminal import progress, report_back
 from roadbed.evolution import folders
@@ -12,10 +14,16 @@ from roadbed.evolution.problems.verdicts import compare, open_designs, study_nam
 
 
 def validate(
-    paths: list[Path], study_file: str | None, changes: dict[str, Any], out: Path | None, as_json: bool, **options: Any
+    paths: list[Path],
+    study_file: str | None,
+    changes: dict[str, Any],
+    out: Path | None,
+    as_json: bool,
+    opener: Opener,
+    **options: Any,
 ) -> bool:
     """Whether all that is required holds. `options` go to `compare`."""
-    designs, study = open_designs(paths, study_file, **changes)
+    designs, study = open_designs(paths, study_file, opener, **changes)
     if out:
         folders.refuse_if_taken(out)
     with progress("Validating on unseen cases") as move:
@@ -53,6 +61,7 @@ def _words(result: Mapping[str, Any]) -> list[Any]:
         parts.append(validation_table(result["validation"]))
         if analysis := result.get("analysis"):
             found, last = findings.analysis_findings(analysis), [findings.blind_words(analysis), *last]
+    found += pair_findings(result)
     found += [findings.verdict_finding(result)] if "required" in result else []
     for title, text, table in found:
         parts += [f"{title}. {text}".strip(), table]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from roadbed.cli.report.codesign_findings import pair_findings
 from roadbed.cli.report.findings import analysis_findings, comparison_findings
 from roadbed.cli.report.page import Section, page, report_style
 from roadbed.cli.report.run import validation_summary, verdict_sections
@@ -18,6 +19,7 @@ def comparison_page(study: Any, designs: Mapping[str, Any], result: Mapping[str,
     with report_style():
         sections = verdict_sections(result)
         sections += [Section(title, text, table=table) for title, text, table in comparison_findings(found)]
+        sections += [Section(title, text, table=table) for title, text, table in pair_findings(result)]
         for place, (name, design) in enumerate(designs.items()):
             own = [Section("Requirements that are not met", "\n".join(unmet(found[name]["validation"])))]
             own = own[: bool(own[0].text)]

@@ -27,17 +27,23 @@ MAPPED_CASES = {"analytic": 2000, "kinematic": 2000, "embodied": 600}
 LEAST_SHARE = 0.002  # of the decisions, for a rule to be listed
 CAMERA = Camera(eye=(10, -58, 40), target=(0, -14, 0), fov_deg=66, frame="world")
 RUN_TITLES = ("No collision ahead", "Lateral collision ahead", "Frontal collision ahead")
+GAP_INPUTS = (
+    "Margin is the time between one vehicle leaving the conflict area and the other entering it, at the present "
+    "speeds. Gap is by how much the controlled vehicle would be there first. Reserve is the margin that going first "
+    "would have after speeding up."
+)
 INPUTS = {
     "fuzzy-controller": "d_a and s_a are the controlled vehicle's distance to the exit of the conflict area and its "
     "speed; d_m and s_m are the crossing vehicle's.",
-    "gap-controller": "Margin is the time between one vehicle leaving the conflict area and the other entering it, at "
-    "the present speeds. Gap is by how much the controlled vehicle would be there first. Reserve is the margin that "
-    "going first would have after speeding up. Faster and slower count from its first speed, within 0 to 50 km/h.",
+    "gap-controller": f"{GAP_INPUTS} Faster and slower count from its first speed, within 0 to 50 km/h.",
+    "wary-controller": f"{GAP_INPUTS} Blind is its distance to the exit while it knows of no vehicle that is still to "
+    "cross, and 0 while it does.",
 }
 
 
 def sections(study: CrossingStudy, design: Controller, validation: Mapping[str, Figures]) -> list[Section]:
-    described = [_rules(study, design), Section("Membership functions", figure=membership_figure(design))]
+    rules = rules_section(design, _decisions(study.crossing, design, study.seed))
+    described = [rules, Section("Membership functions", figure=membership_figure(design))]
     if not validation:
         return described
     tier = max(validation, key=TIERS.index)
@@ -75,8 +81,8 @@ def sections(study: CrossingStudy, design: Controller, validation: Mapping[str, 
     ]
 
 
-def _rules(study: CrossingStudy, design: Controller) -> Section:
-    worded = sentences(design, _decisions(study.crossing, design, study.seed))
+def rules_section(design: Controller, observations: Array) -> Section:
+    worded = sentences(design, observations)
     listed = [sentence for sentence in worded if sentence.share >= LEAST_SHARE]
     text = INPUTS[design.kind]
     if len(listed) < len(worded):

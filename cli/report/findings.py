@@ -22,7 +22,7 @@ def analysis_findings(analysis: Figures) -> list[Finding]:
 
 def comparison_findings(designs: Mapping[str, Figures]) -> list[Finding]:
     first = next(iter(designs.values()))
-    keys = [column for column in COLUMNS if column[0] in ("coverage", "safe", "fitness")]
+    keys = [column for column in COLUMNS if column[0] in ("coverage", "safe", "delay_s", "fitness")]
     keys = [column for column in keys if column[0] in next(iter(first["validation"].values()))]
     rows = [["Tier", "Design", *(heading for _, name, _ in keys for heading in (name, "Difference"))]]
     for tier in first["validation"]:

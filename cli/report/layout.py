@@ -27,7 +27,7 @@ PARTS_HEADER = ["", "Part", "x (m)", "y (m)", "z (m)", "Yaw", "Pitch", "Beams", 
 
 def sections(study: LayoutStudy, layout: Layout, result: Mapping[str, Any]) -> list[Section]:
     text = "Yaw is to the left of straight ahead, and a positive pitch looks down."
-    found = [Section("The layout", text, layout_figure(study, layout), _parts(layout))]
+    found = [Section("The layout", text, layout_figure(study, layout), parts_table(layout))]
     if not result.get("interrupted"):  # whoever pressed Ctrl-C does not want to wait for more traffic
         found = [_animation(study, layout), *found, *_traffic(study, layout), *_misses(study, layout, result)]
     if zones := highest(result["validation"]).get("zones"):
@@ -48,7 +48,7 @@ def sections(study: LayoutStudy, layout: Layout, result: Mapping[str, Any]) -> l
     return found
 
 
-def _parts(layout: Layout) -> list[list[str]]:
+def parts_table(layout: Layout) -> list[list[str]]:
     rows = [PARTS_HEADER]
     for number, sensor in enumerate(layout.sensors, 1):
         beams = ", ".join(f"{beam.range_m:g} m at {beam.fov_deg:g}°" for beam in sensor.beams)
