@@ -45,7 +45,7 @@ def _writers(study: Any) -> dict[str, Callable[[Any], str]]:
         layouts = {name: partial(writer, host=study.task.host) for name, writer in WRITERS.items()}
         halves = {"layout": layouts, "controller": {"fll": to_fll, "fis": to_fis}}
         return {name: partial(_of_half, half, write) for half, own in halves.items() for name, write in own.items()}
-    return {"fll": to_fll, "fis": to_fis}
+    return {"fll": to_fll, "fis": to_fis} if study.kind == "controller" else {}
 
 
 def _of_half(half: str, write: Callable[[Any], str], pair: Any) -> str:

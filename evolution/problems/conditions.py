@@ -30,17 +30,6 @@ PAIR_FIGURES = {name: Figure(TIER, (name,), False) for name in ("delay_s", "pric
 def known_figures(study: Any) -> dict[str, Figure]:
     """The figures that a condition may name."""
     if study.kind == "team":
-        names = (
-            "fitness",
-            "throughput_per_h",
-            "delay_s",
-            "contacts",
-            "deadlocks",
-            "least_clearance_m",
-            "longest_wait_s",
-        )
-        return {name: Figure(TIER, (name,), name not in names) for name in ("safe", "collision_free", *names)}
-    if study.kind == "team":
         rates = ("fitness", "throughput_per_h", "throughput_gain", "delay_s", "longest_wait_s", "least_clearance_m")
         known = {name: Figure(TIER, (name,), False) for name in (*rates, "contacts", "deadlocks", "crowded_crossings")}
         return known | {name: Figure(TIER, (name,)) for name in ("safe", "collision_free")}
