@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import duckdb
-
 from roadbed.envs.inputs import MAX_DOCUMENT_BYTES, InputError, unknown
 from roadbed.envs.sensing.parts import Beam
 from roadbed.envs.traffic.sheet import open_sheet, plain
@@ -23,10 +21,7 @@ BLANKS = ("", "-", "–", "na", "n/a", "#n/a")
 
 def read_parts(path: Path) -> dict[str, dict[str, Any]]:
     """Each part's entries, as a TOML catalogue has them."""
-    try:
-        header, rows = _read_rows(path)
-    except duckdb.Error:
-        raise InputError(f"{path}: not a readable table; is there a line break within a cell?") from None
+    header, rows = _read_rows(path)
     columns = _columns(path, header, rows)
     parts: dict[str, dict[str, Any]] = {}
     name = ""

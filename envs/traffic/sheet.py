@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-from charset_normalizer import from_bytes
 
 from roadbed.envs.compiled import cores
-from roadbed.envs.inputs import InputError
+from roadbed.envs.inputs import InputError, decoded
 
 HEAD_ROWS = 200  # the header must lie within these
 HEAD_BYTES = 1 << 16
+PARALLEL_BYTES = 30_000_000  # a larger file is read in parallel, which rules out a line break within a cell
 
 
 def quoted(text: object) -> str:
@@ -46,7 +46,7 @@ class Sheet:
         self.cells = [f"cell{i}" for i in range(count)]
         self.source = (
             f"read_csv({file}, {options}, delim={quoted(separator)}, columns={dict.fromkeys(self.cells, 'VARCHAR')}, "
-            "auto_detect=false, hive_partitioning=false)"
+            f"auto_detect=false, hive_partitioning=false, parallel={path.stat().st_size > PARALLEL_BYTES})"
         )
         rows: list[Any] = self.database.sql(f"FROM {self.source} LIMIT {HEAD_ROWS}").fetchall()
         # Columns lined up with spaces, as in NGSIM's downloads, come as one cell.
@@ -90,7 +90,7 @@ def open_sheet(path: Path) -> Iterator[Sheet]:
             sheet = Sheet(path, Path(scratch))
             with sheet.database:
                 yield sheet
-        except (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.IOException) as error:
+        except duckdb.Error as error:
             cause = " ".join(str(error).split("\n\n")[0].split(": ", 1)[-1].split())
             raise InputError(f"{path}: not a readable table: {cause:.200}") from None
 
@@ -101,8 +101,8 @@ def _as_utf8(path: Path, scratch: Path) -> Path:
         return path
     with path.open("rb") as file:
         head = file.read(HEAD_BYTES)
-    text = from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if text is None or "\0" in str(text):
+    whole_lines = head[: head.rfind(b"\n") + 1] if len(head) == HEAD_BYTES and b"\0" not in head else head
+    if (text := decoded(whole_lines or head)) is None:
         raise InputError(f"{path}: not a text file; unpack it, or save it as CSV")
     if text.encoding == "utf_8":
         return path
