@@ -8,7 +8,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any, Self
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 MAX_DOCUMENT_BYTES = 5_000_000  # a study, design, road or vehicle is a few kilobytes
@@ -69,6 +69,12 @@ def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
     return merged
 
 
+def decoded(raw: bytes) -> CharsetMatch | None:
+    """Text in UTF-8, UTF-16 or Windows-1252. Valid UTF-8 is that: a guess can take a short Chinese name for Latin."""
+    guesses = (from_bytes(raw, cp_isolation=codes, threshold=1e9).best() for codes in (["utf_8"], ["utf_16", "cp1252"]))
+    return next((guess for guess in guesses if guess is not None and "\0" not in str(guess)), None)
+
+
 def read_document(path: Path) -> dict[str, Any]:
     """The table in a JSON file, or, for any other suffix, a TOML file."""
     try:
@@ -78,10 +84,7 @@ def read_document(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: {error.strerror}") from None
     if len(raw) > MAX_DOCUMENT_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_DOCUMENT_BYTES // 10**6} MB")
-    # Bytes that are valid UTF-8 are that; a guess among all three can take a short Chinese name for Latin letters.
-    guesses = (from_bytes(raw, cp_isolation=codes, threshold=1e9).best() for codes in (["utf_8"], ["utf_16", "cp1252"]))
-    text = next((guess for guess in guesses if guess is not None and "\0" not in str(guess)), None)
-    if text is None:
+    if (text := decoded(raw)) is None:
         raise InputError(f"{path}: not a text file")
     language, loads = ("JSON", json.loads) if path.suffix.lower() == ".json" else ("TOML", tomllib.loads)
     try:

@@ -16,7 +16,7 @@ from roadbed.cli.report.summary import highest, with_interval
 from roadbed.envs.sensing.breakdown import Upsets
 from roadbed.envs.sensing.layouts import Layout
 from roadbed.envs.sensing.rigs import Rig
-from roadbed.envs.views import Chase
+from roadbed.envs.views import PLAIN, Chase
 from roadbed.evolution.problems.layout import LayoutStudy
 from roadbed.evolution.problems.layout_analysis import analyse
 
@@ -59,7 +59,8 @@ def parts_table(layout: Layout) -> list[list[str]]:
 
 def _animation(study: LayoutStudy, layout: Layout) -> Section:
     road, snapshots = clip(study.held_out, layout, longest_case(study.held_out))
-    busy = np.convolve([np.count_nonzero(each.marks) for each in snapshots], np.ones(CLIP_FRAMES), "valid")
+    sightings = np.array([np.sum(each.marks != PLAIN) for each in snapshots], float)
+    busy = np.convolve(sightings, np.ones(CLIP_FRAMES), "valid")
     first = int(np.argmax(busy)) if len(snapshots) > CLIP_FRAMES else 0
     with closing(Chase(road, (880, 440))) as view:
         frames = [view.draw(snapshot) for snapshot in snapshots[first : first + CLIP_FRAMES]]

@@ -20,7 +20,7 @@ def clip(tests: SensorTests, layout: Layout, seed: int) -> tuple[Road | None, li
     """One span in pybullet, with each sighting marked as Bullet's rays found it."""
     host, rig = tests.task.host, Rig.of(layout, tests.task.host)
     sighted, (road, frames) = tests.watch(rig, "embodied", seed), tests.source.footage(seed)
-    scenes, detected, cones = sighted.scenes, sighted.seen.any(axis=0), rig.cones
+    scenes, detected, cones = sighted.scenes, sighted.seen.sum(axis=0) > 0, rig.cones
     cones = cones[np.unique(cones["sensor"], return_index=True)[1]]  # each sensor's first beam: more would be clutter
     bounds = np.r_[0, np.cumsum(scenes.sighted)][scenes.starts]
     mounts = (cones["origin"] - host.body()["centre"], _angle(cones["yaw"]), -_angle(cones["pitch"]))

@@ -73,7 +73,8 @@ def evolve_once(variant: Variant, counts: list[int], generations: int, final_spa
         mounts=mounts,
         lifespan_ga={"generations": generations, "final_spans": final_spans},
     )
-    problem, course, latest = study.problem(), [], {}
+    problem, course = study.problem(), []
+    latest: dict[str, Any] = {}
 
     def note(generation: Generation) -> None:
         fitness = generation.scores[np.isfinite(generation.scores)]

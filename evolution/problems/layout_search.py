@@ -92,7 +92,7 @@ class LayoutSearch:
                 self._improve(stock, max(share, settings.population), starts if generation == 0 else [])
                 scores = np.full((len(self.problem.tiers), len(self.merits)), np.nan)
                 scores[guide.level] = self.merits
-                kept = {"front": [point.genes for point in self.front], "pool": stock.rows}
+                kept: dict[str, Any] = {"front": [point.genes for point in self.front], "pool": stock.rows}
                 variety = operators.genetic_spread(genome, self.population)
                 yield Generation(min(self.spent / budget, 1.0), self.population[0], scores, variety, kept)
         return (yield from self._final(guides[-1]))
@@ -127,7 +127,8 @@ class LayoutSearch:
 
         def share(first: int, last: int) -> None:
             for chain in turns[first:last]:
-                walked[chain] = walk(stock.pool, market, *chains[chain], heats[chain], seeds[chain])
+                rules, start, length = chains[chain]
+                walked[chain] = walk(stock.pool, market, rules, start, length, heats[chain], seeds[chain])
 
         spread(share, len(chains))
         self.spent += sum(steps for _, _, steps in chains)

@@ -53,3 +53,9 @@ def test_a_mistake_is_named(tmp_path, old, new, cause):
     (tmp_path / "parts.csv").write_text(CLEAN.replace(old, new))
     with pytest.raises(InputError, match=cause):
         load_catalogue(tmp_path / "parts.csv")
+
+
+def test_a_line_break_within_a_cell_is_read(tmp_path):
+    path = tmp_path / "parts.csv"
+    path.write_text('part,price,range_m,fov_deg,notes\nradar,0.02,70,90,"two\nlines"\ncam,0.01,50,40,one\n')
+    assert {name: part.range_m for name, part in load_catalogue(path).items()} == {"radar": 70, "cam": 50}
