@@ -108,7 +108,7 @@ class CrossingBatch(Batch):
         assert self.screen.road
         bodies = one.junction.bodies(world) if one.junction else _bodies(one, self.screen.road)
         marks = CRASHED * self._outcomes["collided"][world] * (np.arange(len(bodies)) == 0)
-        caption = f"{run['steps'] * self.settings.step_s:.1f} s    {run['speed']:.0f} km/h"
+        caption = f"{run['steps'] * self.settings.step_s:.1f} s, {run['speed']:.0f} km/h"
         return self.screen.show(Snapshot(bodies, None, marks, caption), mode)
 
     def close(self) -> None:

@@ -8,13 +8,14 @@ from roadbed.envs.world.roads import Road
 from roadbed.envs.world.vehicles import VehicleKind
 
 RAY_YAWS_DEG = (0, 2, 5, 10, 20, 40, 90, 140, 165, 174, 180)
-# Crossing traffic would slip between single rays, so a road with a junction gets sectors that leave no gaps.
+# Crossing traffic would slip between single rays, so a road with a junction gets sectors that lie side by side.
 SECTOR_EDGES_DEG = (-4, 4, 12, 20, 28, 36, 45, 56, 72, 100, 150, 210)
 
 
 def default_layout(host: VehicleKind, road: Road) -> Layout:
     """The beams run to the left from straight ahead, all the way round."""
     sight = road.traffic.sight_m
+    left: list[tuple[float, float, float]]  # yaw, field of view and range
     if road.has_junction:
         left = [((low + high) / 2, high - low, 0.625 * sight) for low, high in pairwise(SECTOR_EDGES_DEG)]
     else:

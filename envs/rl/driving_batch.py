@@ -100,7 +100,7 @@ class DrivingBatch(Batch):
         agent = int(np.argmin(agents["terminated"] | agents["truncated"]))  # the first that still drives
         vehicles = arrays.vehicles[world, : arrays.clocks["count"][world]]
         seconds = arrays.clocks["steps"][world] / self.fps
-        caption = f"{seconds:.1f} s    {abs(vehicles['speed'][agent]) * 3.6:.0f} km/h"
+        caption = f"{seconds:.1f} s, {abs(vehicles['speed'][agent]) * 3.6:.0f} km/h"
         moment = self.bodies(world), agent, self.sensed(world, agent), vehicles["crashed"], caption
         return self.screen.show(self.screen.snapshot(*moment), mode)
 

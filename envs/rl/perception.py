@@ -115,7 +115,7 @@ def scan(course: Course, worlds: Worlds, world: int, row: int, slot: int, queue:
         for first in range(0, len(course.cones), BEAM_GROUP):
             bits = np.int64(_beams_on(course.wedges, first, body))
             while bits:
-                beam = first + count_bits(np.uint64((bits & -bits) - 1))
+                beam = first + int(count_bits(np.uint64((bits & -bits) - 1)))
                 bits &= bits - 1
                 cone, right, left, rays = course.cones[beam], 0.0, 0.0, 1
                 axes = sensor_axes(cone.yaw[0], cone.yaw[1], cone.pitch[0], cone.pitch[1])

@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from roadbed.envs.rl.screens import Screen
 
 SECTORS, RINGS = 16, 3  # the cells in which missed sightings are counted
-_SHOWN = 40  # the most sightings in a picture
+_SHOWN = 16  # the most sightings in a picture
+_LEAST_PRICE = 0.01  # added to each price, or the greedy baseline would spend its turns on trifles
 
 OUTCOME = outcome_type(
     is_success=np.bool_,  # the finished layout meets every requirement
@@ -123,16 +124,16 @@ class PlacementBatch(Batch):
         return Layout(vehicle=self.settings.host.name, sensors=sensors)
 
     def scripted_actions(self) -> Array:
-        """Greedy: the sensor of a coarse grid that adds the most, or "stop" if none adds anything."""
+        """Greedy: of a coarse grid, the sensor that adds the most for its price; "stop" if none adds anything."""
         choices, held = self.workshop.choices, len(self._pool.prices)
         grid = choices.grid()
         pool = _joined(self._pool, self.workshop.pool(choices.rig(grid), self._seed))
         added = held + np.arange(len(grid) * choices.each).reshape(len(grid), -1)
         members = np.hstack([np.tile(np.arange(held), (len(grid), 1)), added])
         starts = np.arange(len(grid) + 1) * members.shape[1]
-        worth = _worth(score(pool, self.workshop.tests.rules, members.ravel(), starts))
-        goes_on = worth.max() > _worth(self._scores).item() or not self._enough()
-        return np.array([grid[worth.argmax()] if goes_on else choices.stop], np.float32)
+        gains = _worth(score(pool, self.workshop.tests.rules, members.ravel(), starts)) - _worth(self._scores)
+        best = np.where(gains > 0, gains / (pool.prices[added[:, 0]] + _LEAST_PRICE), gains).argmax()
+        return np.array([grid[best] if gains[best] > 0 or not self._enough() else choices.stop], np.float32)
 
     def render(self, world: int, mode: str) -> Array | None:
         from roadbed.envs.rl.screens import cone_beams
@@ -143,7 +144,7 @@ class PlacementBatch(Batch):
         rig = Rig.of(layout, self.settings.host)
         marks = np.r_[PLAIN, np.where(detect_each(rig, shown, host).any(axis=0), DETECTED, MISSED)]
         coverage, fitness = np.nan_to_num([self._scores.coverage[0, 0], self._scores.fitness[0]])
-        caption = f"sensors {len(rig)}    price {layout.price:.3f}    coverage {coverage:.1%}    fitness {fitness:.3f}"
+        caption = f"sensors {len(rig)}, price {layout.price:.3f}, coverage {coverage:.1%}, fitness {fitness:.3f}"
         bodies = np.concatenate([host, shown], dtype=host.dtype)
         return self.screen.show(Snapshot(bodies, cone_beams(rig.cones, host[0], host[0]), marks, caption), mode)
 
@@ -190,11 +191,11 @@ class PlacementBatch(Batch):
 
 
 def _apart(sightings: Array) -> Array:
-    """Some of the sightings, none of which overlaps another."""
+    """Some of the sightings, well apart."""
     kept: list[int] = []
     for index in np.random.default_rng(0).permutation(len(sightings))[: 20 * _SHOWN].tolist():
         gaps = np.linalg.norm(sightings["centre"][kept, :2] - sightings["centre"][index, :2], axis=1)
-        if len(kept) < _SHOWN and (gaps > sightings["half"][kept, 0] + sightings["half"][index, 0]).all():
+        if len(kept) < _SHOWN and (gaps > 2 * (sightings["half"][kept, 0] + sightings["half"][index, 0])).all():
             kept.append(index)
     return sightings[kept]
 
@@ -205,7 +206,9 @@ class PlacementEnv(SingleEnv):
     metadata = RENDERING
     batch: PlacementBatch
 
-    def __init__(self, study: str | SensingTask = "car-highway", render_mode: str | None = None, **settings: Any):
+    def __init__(
+        self, study: str | SensingTask = "car-highway", render_mode: str | None = None, **settings: Any
+    ) -> None:
         parsed = placement_settings(study, settings)
         super().__init__(PlacementBatch(Workshop(parsed)), parsed, render_mode)
 

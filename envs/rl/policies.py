@@ -10,6 +10,7 @@ import numpy as np
 from roadbed.envs.compiled import Array, record_type
 from roadbed.envs.inputs import InputError, unknown
 from roadbed.envs.rl.actions import TOP_REFERENCE
+from roadbed.envs.rl.driving import DrivingVectorEnv
 from roadbed.envs.rl.observations import OWN
 from roadbed.envs.rl.vector import checked_count
 from roadbed.envs.world.state import FASTER, KEEP, SLOWER
@@ -45,7 +46,7 @@ def blind(env: Any) -> Policy:
             short = wanted - own["reference_speed"]
             return np.select([short > 0.06, short < -0.06], [FASTER, SLOWER], KEEP)[()]
         if settings.action == "speed":
-            return np.float32(2 * (1 + wanted) / TOP_REFERENCE - 1)[..., None]
+            return np.asarray(2 * (1 + wanted) / TOP_REFERENCE - 1, np.float32)[..., None]
         steering = own["curvature"] - 0.6 * own["offset"] - 1.5 * own["drift"]
         return np.stack([2 * (wanted - own["speed"]), steering], axis=-1).clip(-1, 1).astype(np.float32)
 
@@ -88,6 +89,8 @@ def evaluate(policy: Policy | str, env_id: str, episodes: int = 100, seed: int =
     count = min(episodes, 256 if settings.get("physics") == "kinematic" else 16)
     envs = gymnasium.make_vec(env_id, count, autoreset_mode="next-step", **settings)
     try:
+        if not isinstance(envs, DrivingVectorEnv):
+            raise InputError(f"{env_id}: only the driving environments can be evaluated in this way")
         act = BASELINES[policy](envs) if isinstance(policy, str) else policy
         playing, begun = np.arange(count), count  # the episode in each environment; −1 once none is left
         observations, _ = envs.reset(seed=seed)
@@ -101,7 +104,7 @@ def evaluate(policy: Policy | str, env_id: str, episodes: int = 100, seed: int =
                 numbers = begun + np.arange(over.sum())
                 playing[over], begun = np.where(numbers < episodes, numbers, -1), begun + len(numbers)
                 seeds = [seed + number if number >= 0 else None for number in playing.tolist()]
-                observations, _ = envs.reset(seed=seeds, options={"reset_mask": over})  # type: ignore[arg-type]
+                observations, _ = envs.reset(seed=seeds, options={"reset_mask": over})
     finally:
         envs.close()
     return Evaluation(results)

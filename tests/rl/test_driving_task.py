@@ -234,3 +234,13 @@ def test_the_camera_sees_the_leader_and_the_speed():
     assert len(rows) > 50
     assert columns.mean() == pytest.approx(42, abs=4)
     assert empty[-1, 0].tolist() == [64, 64, 64]  # half the limit is −0.5
+
+
+@PHYSICS
+def test_a_mesh_host_sees_over_its_bonnet_but_not_through_its_cabin(physics):
+    over_bonnet = {"x": 1.5, "y": 0, "z": 1.2, "range_m": 50, "fov_deg": 0.01, "vertical_fov_deg": 0.01, "price": 0}
+    layout = {"vehicle": "saloon", "sensors": [over_bonnet, over_bonnet | {"yaw_deg": 180}]}
+    env = make(f"highway-{physics}", host=EXAMPLES / "vehicles" / "saloon.toml", layout=layout)
+    placed(env, ("main:1", 1000, 20), ("main:1", 1030, 20), ("main:1", 970, 20))
+    half_length = env.unwrapped.world.kinds[0].length_m / 2
+    assert env.unwrapped.sensed().ranges == pytest.approx([30 - half_length - 1.5, math.inf], abs=0.005)
