@@ -89,10 +89,11 @@ def _traffic(study: CollectiveStudy, result: Mapping[str, Any]) -> Section:
     rows |= {f"Unevolved, {study.tiers[0]}": result["start"]} if "start" in result else {}
     rows |= {f"Human-like, {rule}, {tier}": own for rule, own in figures["baselines"].items()}
     text = (
-        f"{scenario.vehicles + 1} vehicles circulate, so there is always a queue; {scenario.turning:.0%} of the drivers "
-        f"want to turn, and about {study.junction.share:.0%} are evolved. Of the {figures['crossings']:,} crossings on "
-        f"the {tier} tier, {figures['crowded_crossings']:,} had {CROWD} or more vehicles within {PRESENT_M:g} m. A "
-        f"deadlock is {DEADLOCK_S:g} s in which nobody crosses, or {STARVED_S:g} s for one vehicle at the head of its lane."
+        f"{scenario.vehicles + 1} vehicles circulate, so there is always a queue; {scenario.turning:.0%} of the "
+        f"drivers want to turn, and about {study.junction.share:.0%} are evolved. Of the {figures['crossings']:,} "
+        f"crossings on the {tier} tier, {figures['crowded_crossings']:,} had {CROWD} or more vehicles within "
+        f"{PRESENT_M:g} m. A deadlock is {DEADLOCK_S:g} s in which nobody crosses, or {STARVED_S:g} s for one vehicle "
+        "at the head of its lane."
     )
     return Section("Traffic", text, table=_table(rows))
 

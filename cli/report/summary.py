@@ -68,7 +68,7 @@ def headline(result: Mapping[str, Any]) -> list[Headline]:
             f"95% interval {interval(figures, key, style)}" if figures.get(f"{key}_ci95") else "exact",
         )
         for key, name, style in COLUMNS
-        if key in ("coverage", "safe", "delay_s", "fitness") and figures.get(key) is not None
+        if key in ("coverage", "safe", "delay_s", "fitness", "throughput_gain") and figures.get(key) is not None
     ]
     if "sensors" in figures:
         cards.append(Headline("Sensors", str(figures["sensors"]), f"at a price of {figures['price']:.4g}"))

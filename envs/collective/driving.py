@@ -40,7 +40,7 @@ SELF = record_type(  # what a driver knows of its own vehicle
 def acceleration(road: Worlds, driver: Record, own: Record, sightings: Array) -> float:
     """m/s². Of `road` it reads only the map's tables."""
     kind, leg, speed = road.kinds[own.kind], road.legs[own.crossing], own.speed
-    sweep, front = own.kind * road.rules[0].connectors + leg.connector, own.progress + kind.half[0]
+    sweep, front = _sweep(road, own.kind, own.crossing), own.progress + kind.half[0]
     best = min(driver.acceleration_mps2, kind.max_acceleration) * (1.0 - ((speed / own.wanted_speed) ** 2) ** 2)
     best = min(best, (own.speed_cap2 - speed * speed) / (2.0 + 0.6 * speed))
     if front < 0.0:
@@ -48,10 +48,13 @@ def acceleration(road: Worlds, driver: Record, own: Record, sightings: Array) ->
         best = min(best, max((allowed - speed) / RESPONSE_S, -driver.braking_mps2))
     place = driver.wait_m + min(driver.creep_mps * own.waited_s, driver.creep_m)
 
+    first = _first(road, driver, own, sightings)
+    bonus = _alongside(road, driver, own.kind, own.crossing, first)
+
     for index in range(len(sightings)):
         other = sightings[index]
         other_kind, other_leg = road.kinds[other.kind], road.legs[other.crossing]
-        other_sweep = other.kind * road.rules[0].connectors + other_leg.connector
+        other_sweep = _sweep(road, other.kind, other.crossing)
         ours, theirs = road.conflicts[sweep, other_sweep], road.conflicts[other_sweep, sweep]
         same_exit = road.legs[other.crossing + 1].lane == road.legs[own.crossing + 1].lane
         ahead, lengths = other.progress - own.progress, kind.half[0] + other_kind.half[0]
@@ -70,11 +73,38 @@ def acceleration(road: Worlds, driver: Record, own: Record, sightings: Array) ->
             continue
         room = ours.enter - own.progress
         claim = _claim(driver, other.progress + other_kind.half[0], other.speed) + driver.doubt_mps * other.unseen_s
+        claim += _alongside(road, driver, other.kind, other.crossing, first) - bonus
         if _gives_way(driver, own, front, room, claim, theirs.enter - other.progress, other.speed):
             behind = claim - driver.lag_m - driver.momentum_s * speed
             limit = min(max(behind, place), place + driver.advance_m, front + room - driver.buffer_m)
             best = min(best, _give_way(driver, speed, limit - front, room, theirs.clear - other.progress, other.speed))
     return max(best, -min(HARDEST_BRAKING, kind.hard_braking))
+
+
+@inline
+def _sweep(road: Worlds, kind: int, crossing: int) -> int:
+    return kind * road.rules[0].connectors + road.legs[crossing].connector
+
+
+@inline
+def _first(road: Worlds, driver: Record, own: Record, sightings: Array) -> tuple[int, int]:
+    """The kind and the crossing of the vehicle whose claim leads, among those not yet a quarter across."""
+    first, best = (own.kind, own.crossing), -math.inf
+    if own.progress < 0.25 * road.legs[own.crossing].length:
+        best = _claim(driver, own.progress + road.kinds[own.kind].half[0], own.speed)
+    for index in range(len(sightings)):
+        other = sightings[index]
+        claim = _claim(driver, other.progress + road.kinds[other.kind].half[0], other.speed)
+        if claim > best and other.progress < 0.25 * road.legs[other.crossing].length:
+            first, best = (other.kind, other.crossing), claim
+    return first
+
+
+@inline
+def _alongside(road: Worlds, driver: Record, kind: int, crossing: int, first: tuple[int, int]) -> float:
+    same_lane = road.legs[crossing - 1].lane == road.legs[first[1] - 1].lane
+    apart = road.conflicts[_sweep(road, kind, crossing), _sweep(road, first[0], first[1])].enter == math.inf
+    return driver.alongside_m if same_lane or apart else 0.0
 
 
 @inline

@@ -32,6 +32,8 @@ class Driver(Settings):
     """And how far at most."""
     momentum_s: float = Field(0.3, ge=0, le=2)
     """What speed adds to a claim. It lets platoons through."""
+    alongside_m: float = Field(0.0, ge=0, le=8)
+    """What it adds to a claim to be able to cross alongside the vehicle whose claim leads."""
     courtesy_s: float = Field(0.2, ge=0, le=0.8)
     """It goes first only if its claim leads by this times its speed."""
     lag_m: float = Field(4.0, ge=0, le=10)

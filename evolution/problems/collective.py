@@ -24,18 +24,18 @@ from roadbed.evolution.search import Search
 from roadbed.evolution.study import Figures, Study
 from roadbed.evolution.tiers import Candidates, Metrics, Problem, Tier, unseen_seeds
 
-COSTS = {"kinematic": 3.2e-5, "embodied": 2.5e-4}  # s on one core, for one vehicle and one simulated second
+COSTS = {"kinematic": 2.6e-5, "embodied": 1.1e-4}  # s on one core, for one vehicle and one simulated second
 BY_KIND = "by-kind"
 COMPARED = (*POLICIES, BY_KIND)
 BASELINES = ("all-way-stop", "give-way")
 
 
 class Episodes(Settings):
-    seconds: float = Field(30.0, ge=5, le=3600)
+    seconds: float = Field(60.0, ge=5, le=3600)
     """How long an episode of the search counts, after 10 s of warm-up."""
-    kinematic: int = Field(4, gt=0, le=10_000)
+    kinematic: int = Field(3, gt=0, le=10_000)
     """Fresh episodes that score each team on the kinematic tier."""
-    embodied: int = Field(12, gt=0, le=10_000)
+    embodied: int = Field(40, gt=0, le=10_000)
     """The same on the embodied tier, where by default only the finalists run."""
 
 
@@ -57,11 +57,11 @@ class CollectiveStudy(Study):
     (which auto is) or by-kind."""
     tiers: tuple[str, ...] = Field(TIERS, min_length=1)
     """The tests that candidates climb, among kinematic and embodied."""
-    budget: int = Field(3600, gt=0, le=10**8)
+    budget: int = Field(4400, gt=0, le=10**8)
     """Episodes to simulate on the first tier."""
     seats: int = Field(4, ge=2, le=MAX_DRIVERS)
     """Drivers in a team whose members differ. They are dealt to the vehicles in turn."""
-    comparison_budget: int = Field(320, ge=0, le=10**8)
+    comparison_budget: int = Field(300, ge=0, le=10**8)
     """Episodes that each policy gets in the report's comparison. With 0 there is none."""
     ladder: LadderSettings = LadderSettings(policy="halving", promote=0.5)
     junction: Junction = Junction()
