@@ -97,7 +97,7 @@ class CoDesignStudy(Study):
         return SightedTrial(self.crossing, self.sight, tier)
 
     def problem(self) -> Problem:
-        most = max(3, self.budget // 4000)  # a small budget is spread over enough generations to learn from
+        most = max(3, self.budget // 1500)  # a small budget is spread over enough generations to learn from
         tiers = [
             Tier(
                 name,

@@ -162,8 +162,8 @@ def _controllers(controllers: list[Any], study: Any, tiers: list[str], evaluator
         noted.append(evaluator.noted)
     for tier in tiers if len(found) > 1 else ():
         values = {name: np.vstack([own[tier][0][name] for own in noted]) for name in noted[0][tier][0]}
-        paired: Metrics = {name: values[name] for name in ("fitness", "aasd") if name in values}
-        if study.kind == "controller":
+        paired: Metrics = {name: values[name] for name in ("fitness", "aasd", "delay_s") if name in values}
+        if study.kind in ("controller", "co-design"):
             free = values["collided"] == 0
             paired |= {"safe": 1.0 * (free & (values["stalled"] == 0)), "collision_free": 1.0 * free}
         _add_differences(found, tier, paired, np.ones(values["fitness"].shape[1]))
