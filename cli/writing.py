@@ -43,7 +43,7 @@ def _writers(study: Any) -> dict[str, Callable[[Any], str]]:
         from roadbed.envs.sensing.export import WRITERS
 
         layouts = {name: partial(writer, host=study.task.host) for name, writer in WRITERS.items()}
-        halves = {"layout": layouts, "controller": {"fll": to_fll, "fis": to_fis}}
+        halves: dict[str, Any] = {"layout": layouts, "controller": {"fll": to_fll, "fis": to_fis}}
         return {name: partial(_of_half, half, write) for half, own in halves.items() for name, write in own.items()}
     return {"fll": to_fll, "fis": to_fis} if study.kind == "controller" else {}
 

@@ -79,7 +79,7 @@ def _approaches(runs: Sequence[SightedTrace]) -> Figure:
         told = (run.observations[:, 3] > 0) | np.roll(run.observations[:, 3] > 0, 1) & (np.arange(len(place)) > 0)
         axes.plot(place, speed, color=BLUE, lw=0.7, alpha=0.6)
         axes.plot(place, np.where(told, speed, np.nan), color=ORANGE, lw=1)
-        axes.plot(*([place[-1:], speed[-1:]] if run.result["collided"] else [[], []]), "x", color=RED)
+        axes.plot(place[-1], speed[-1] if run.result["collided"] else np.nan, "x", color=RED)
     keys = axes.lines[:3]
     figure.legend(keys, ["knows of no vehicle", "knows of one", "crash"], loc="outside lower center", ncols=3)
     axes.set(xlabel="Its centre, from the middle of the junction (m)", ylabel="Speed (km/h)", ylim=(0, None))
@@ -93,8 +93,10 @@ def _front_figure(front: Sequence[Figures]) -> Figure:
         points = sorted((each for each in front if round(each["price"], 9) == price), key=lambda each: each["delay_s"])
         failed = 100 * (1 - np.array([(each["safe"], *each["safe_ci95"]) for each in points])).T
         errors, delays = np.abs(failed[:0:-1] - failed[0]), [each["delay_s"] for each in points]
-        style = {"color": COLOURS[place % len(COLOURS)], "ecolor": GREY, "label": f"price {price:.4g}"}
-        axes.errorbar(delays, failed[0], errors, fmt="o-", ms=4, lw=1, elinewidth=0.7, **style)
+        colour, label = COLOURS[place % len(COLOURS)], f"price {price:.4g}"
+        axes.errorbar(
+            delays, failed[0], errors, fmt="o-", ms=4, lw=1, elinewidth=0.7, color=colour, ecolor=GREY, label=label
+        )
     for point in (each for each in front if each["winner"]):
         axes.plot(point["delay_s"], 100 * (1 - point["safe"]), "o", mfc="none", color=INK, ms=12, label="the winner")
     axes.set_yscale("symlog", linthresh=0.1, linscale=0.4)

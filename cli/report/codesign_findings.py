@@ -16,7 +16,7 @@ def pair_findings(result: Mapping[str, Any]) -> list[Finding]:
     return [crash_finding(designs), *([front_finding(result["front"])] if result.get("front") else [])]
 
 
-def crash_finding(designs: Mapping[str, Figures]) -> Finding:
+def crash_finding(designs: Mapping[str, Mapping[str, Any]]) -> Finding:
     several = len(designs) > 1
     rows = [
         ["Tier", *["Design"] * several, "Cases", "Stalls", "Crashes", "Seen in time", "Seen too late", "Never seen"]
