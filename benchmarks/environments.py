@@ -97,10 +97,14 @@ def sumo_updates(vehicles):
     return updates
 
 
-def on_one_core():
+def kinematic_highways(vehicles):
+    return vector(HIGHWAY, 10_000 // vehicles, physics="kinematic", vehicles=vehicles)
+
+
+def on_one_core(vehicles):
     """Kinematic steps a second in a process that has one thread."""
     environment = os.environ | {"NUMBA_NUM_THREADS": "1"}
-    return float(subprocess.check_output([sys.executable, __file__, "one-core"], env=environment))
+    return float(subprocess.check_output([sys.executable, __file__, "one-core", str(vehicles)], env=environment))
 
 
 def import_seconds():
@@ -124,10 +128,15 @@ def against_peers():
     kinematic = vector(HIGHWAY, KINEMATIC_ENVS, physics="kinematic")
     figure(f"Highway-v0, {KINEMATIC_ENVS} kinematic envs", kinematic, "steps/s")
     figure("  over highway-fast-v0", kinematic / highway, "×", at_least=2000)
-    ours, theirs = 21 * on_one_core(), max(sumo_updates(vehicles) for vehicles in (21, 200, 1000))
-    figure("  vehicle updates on one core, with sensors and rewards", ours, "1/s")
-    figure("libsumo, the best of 21, 200 and 1,000 vehicles", theirs, "1/s")
-    figure("  ours over libsumo's", ours / theirs, "×", at_least=10)
+
+
+def against_sumo():
+    """An update is one vehicle moved through one decision. Ours also pay for sensors, rewards and resets."""
+    for count in (21, 201, 1001):
+        ours, theirs = count * on_one_core(count - 1), sumo_updates(count)
+        figure(f"libsumo, {count} vehicles", theirs, "updates/s")
+        figure(f"Highway-v0, kinematic envs of {count} vehicles on one core", ours, "updates/s")
+        figure("  over libsumo", ours / theirs, "×", at_least=10)
 
 
 def scaling():
@@ -140,7 +149,7 @@ def scaling():
             if physics == "bullet":
                 steps = single(gym.make(HIGHWAY, vehicles=vehicles), 300)
             else:
-                steps = vector(HIGHWAY, 20_000 // vehicles, physics=physics, vehicles=vehicles)
+                steps = on_one_core(vehicles)
             costs[vehicles] = 1 / steps / (vehicles + 1)
         for vehicles in (200, 1000):
             name = f"Highway-v0, {physics}: cost per vehicle at {vehicles} over that at 20"
@@ -165,9 +174,10 @@ def others():
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["one-core"]:
-        print(vector(HIGHWAY, KINEMATIC_ENVS, physics="kinematic"))
+    if sys.argv[1:2] == ["one-core"]:
+        print(kinematic_highways(int(sys.argv[2])))
     else:
         against_peers()
+        against_sumo()
         scaling()
         others()

@@ -238,6 +238,7 @@ def test_the_camera_sees_the_leader_and_the_speed():
 
 @PHYSICS
 def test_a_mesh_host_sees_over_its_bonnet_but_not_through_its_cabin(physics):
+    pytest.importorskip("yourdfpy")
     over_bonnet = {"x": 1.5, "y": 0, "z": 1.2, "range_m": 50, "fov_deg": 0.01, "vertical_fov_deg": 0.01, "price": 0}
     layout = {"vehicle": "saloon", "sensors": [over_bonnet, over_bonnet | {"yaw_deg": 180}]}
     env = make(f"highway-{physics}", host=EXAMPLES / "vehicles" / "saloon.toml", layout=layout)
