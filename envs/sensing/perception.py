@@ -57,7 +57,7 @@ class Perception(Settings):
         """The record for kernels that call `perceive` every `step_s`, shape (1,)."""
         delay, memory = math.ceil(self.delay_s / step_s - 1e-9), math.floor(self.memory_s / step_s + 1e-9)
         if delay >= QUEUE:
-            raise InputError(f"perception.delay_s: at most {QUEUE - 1} decisions, which is {(QUEUE - 1) * step_s:g} s")
+            raise InputError(f"delay_s: at most {QUEUE - 1} decisions, which is {(QUEUE - 1) * step_s:g} s")
         noise = (self.position_noise_m, self.speed_noise_mps, math.radians(self.aim_noise_deg))
         return np.array([(step_s, delay, memory, *noise)], SENSES)
 

@@ -40,6 +40,18 @@ class PairCases(Settings):
     """The same on the embodied tier."""
 
 
+class PairCrossing(Crossing):
+    stall_s: float = Field(20.0, ge=1, le=600)
+    """A vehicle that has not crossed by then has stalled."""
+
+
+class PairStrategy(StrategySettings):
+    population: int = Field(16, ge=4, le=100_000)
+    """Candidates in a generation."""
+    step: float = Field(0.1, gt=0, le=1)
+    """The first generation's standard deviation, as a share of each gene's range."""
+
+
 class PairMounts(Mounts):
     surfaces: tuple[Surface, ...] = Field(SURFACES, min_length=1, max_length=100)
     """Where sensors may go: `on` "sides" or "roof", within x_m, y_m and z_m, for some `kinds` or for all."""
@@ -67,7 +79,7 @@ class CoDesignStudy(Study):
     """The most that all the sensors may cost, fixed ones included."""
     mounts: PairMounts = PairMounts()
     """Where sensors may go, and how many."""
-    crossing: Crossing = Crossing(stall_s=20)
+    crossing: PairCrossing = PairCrossing()
     """The situation that the pair faces."""
     sight: Sight = Sight()
     """What stands between a crossing vehicle and the controller's knowledge of it."""
@@ -75,7 +87,7 @@ class CoDesignStudy(Study):
     """A run's fitness is its delay plus these costs, all in seconds. Less is better."""
     front: FrontSettings = FrontSettings()
     """The points of the front of price against safety and delay."""
-    strategy: StrategySettings = StrategySettings(population=16, step=0.1)
+    strategy: PairStrategy = PairStrategy()
     """The evolution strategy that tunes each point."""
     cases: PairCases = PairCases()
     """How thoroughly a candidate is tested."""

@@ -1,5 +1,6 @@
 """`auto` for pairs: scout which sensors are worth buying, then tune whole pairs along the front."""
 
+import math
 from collections.abc import Generator
 from typing import Annotated, Any
 
@@ -38,9 +39,9 @@ class PairSearch:
         self.cases = problem.tiers[0].cases
 
     def run(self, budget: int, front: FrontSettings) -> Search:
-        scouted = yield from self._scout(round(SCOUTING * budget))
+        scouted = yield from self._scout(math.ceil(SCOUTING * budget))
         favourite, *others = yield from self._levels(scouted, front.prices)
-        prior, own = self.coding.prior(favourite), round(FAVOURITE * budget)
+        prior, own = self.coding.prior(favourite), math.ceil(FAVOURITE * budget)
         search = cautious_strategy(self.problem, self.rng, own, self.strategy, prior, hardening=0.6)
         favourite = yield from stage(search, SCOUTING, FAVOURITE, None)
 
@@ -50,7 +51,7 @@ class PairSearch:
             genes = (genes if care == 1 else tuned[-1]).copy()  # each goes on from the one before it
             genes[CARE] = care
             prior, begun = self.coding.prior(genes), SCOUTING + FAVOURITE + number * share
-            search = evolution_strategy(self.problem, self.rng, round(share * budget), self.strategy, prior)
+            search = evolution_strategy(self.problem, self.rng, math.ceil(share * budget), self.strategy, prior)
             tuned.append((yield from stage(search, begun, 0.97 * share, 0, best=favourite)))
         return (yield from self._choose(tuned))
 
@@ -70,7 +71,7 @@ class PairSearch:
             bands = np.ceil([BANDS * coding.price(genes) / ceiling - 1e-9 for genes in pool])
             parents = [genes for place, genes in enumerate(pool) if sum(bands[:place] == bands[place]) < KEPT_IN_A_BAND]
             spread = genetic_spread(coding.genome, pool)
-            yield Generation(SCOUTING * min(spent / max(budget, 1), 1.0), pool[0], ranking.scores, spread)
+            yield Generation(SCOUTING * min(spent / budget, 1.0), pool[0], ranking.scores, spread)
             if spent >= budget:
                 return np.array(parents)
             chosen = rng.integers(len(parents), size=CHILDREN)

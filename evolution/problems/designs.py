@@ -31,7 +31,7 @@ def open_design(path: str | Path, study: Study | str | Path | None = None, **cha
         raise InputError(f"{path}: kind: {unknown('kind of design', kind, HOMES)}")
     judge: Any = study.but(**changes) if isinstance(study, Study) and changes else study
     if not isinstance(judge, Study):
-        judge = load_study(study, **changes) if study else _usual_study(path, document, kind, changes)
+        judge = load_study(judge, **changes) if judge else _usual_study(path, document, kind, changes)
     if judge.kind != HOMES[kind][0]:
         raise InputError(f"{path}: holds a {kind}, but the study evolves a {judge.kind}")
     if kind == "co-design":

@@ -33,7 +33,7 @@ class LayoutGenes:
         least = self.fixed.prices.sum() + fewest * (1 + self.symmetric) * min(part.price for part in self.parts)
         if least > (task.requirements.max_price or np.inf) + 1e-9:
             raise InputError(
-                f"requirements.max_price: {task.requirements.max_price} cannot be met, "
+                f"max_price: {task.requirements.max_price} cannot be met, "
                 f"since the fixed sensors and the fewest of the cheapest part cost {least:.4g}"
             )
 
