@@ -54,7 +54,7 @@ class Trial:
         """One team on one seed in pybullet. `watch` is called after each decision."""
         with BulletWorld(self.junction.scenario) as world:
             _level_host(world).reset(int(seeds[0]))
-            fleet, episodes, accounts = self._begin(world, genes, seeds)
+            fleet, episodes, accounts = self.begin(world, genes, seeds)
             for _ in range(self._steps):
                 if not self.scripted:
                     fleet.bodies[0, 0] = world.bodies()
@@ -71,7 +71,7 @@ class Trial:
         world = copy.copy(_template(self.junction.model_dump_json()))
         world.arrays = Worlds(*(array.copy() for array in world.arrays))
         world.reset(np.resize(seeds, BATCH))
-        fleet, episodes, accounts = self._begin(world, genes, seeds)
+        fleet, episodes, accounts = self.begin(world, genes, seeds)
         spread(_run, len(seeds), world.arrays, fleet, episodes, accounts, self._steps)
         return self._metrics(fleet, episodes, accounts)
 
@@ -79,7 +79,8 @@ class Trial:
     def _steps(self) -> int:
         return round((WARM_UP_S + self.seconds) * self.junction.scenario.decision_hz)
 
-    def _begin(self, world: World, genes: Array, seeds: Array) -> tuple[Fleet, Array, Array]:
+    def begin(self, world: World, genes: Array, seeds: Array) -> tuple[Fleet, Array, Array]:
+        """Seat one team in each of some worlds that have just been reset. Returns what `decide` and `judge` need."""
         count, rows, junction = len(seeds), self.junction.scenario.vehicles + 1, self.junction
         minds, names = np.zeros((count, rows), MIND), kind_names(junction)
         by_kind = np.array([names.index(kind.name) for kind in world.kinds])[world.arrays.vehicles["kind"][:count]]
