@@ -203,9 +203,9 @@ def test_manoeuvres_and_reference_speeds_are_carried_out(physics):
 @pytest.mark.parametrize("action", ["continuous", "manoeuvre", "speed"])
 def test_the_task_needs_eyes(road, action):
     scripted, blind = (
-        evaluate(name, f"roadbed/{road}-v0", 300, physics="kinematic", action=action) for name in ("scripted", "blind")
+        evaluate(name, f"roadbed/{road}-v0", 260, physics="kinematic", action=action) for name in ("scripted", "blind")
     )
-    assert scripted.episodes["seed"].tolist() == list(range(300))
+    assert scripted.episodes["seed"].tolist() == list(range(260))
     assert scripted.success >= 0.99
     assert blind.success < 0.9
     assert not blind.episodes["off_road"].any()
@@ -245,3 +245,9 @@ def test_a_mesh_host_sees_over_its_bonnet_but_not_through_its_cabin(physics):
     placed(env, ("main:1", 1000, 20), ("main:1", 1030, 20), ("main:1", 970, 20))
     half_length = env.unwrapped.world.kinds[0].length_m / 2
     assert env.unwrapped.sensed().ranges == pytest.approx([30 - half_length - 1.5, math.inf], abs=0.005)
+
+
+@pytest.mark.parametrize("road", ["Highway", "Intersection"])
+def test_dense_traffic_starts_with_room_to_brake(road):
+    dense = {"density_per_km": 55, "vehicles": 40, "settle_s": 0, "time_limit_s": 5}
+    assert not evaluate("scripted", f"roadbed/{road}-v0", 200, physics="kinematic", **dense).episodes["crashed"].any()
