@@ -146,10 +146,7 @@ def scaling():
     for physics in ("bullet", "kinematic"):
         costs = {}
         for vehicles in (20, 200, 1000):
-            if physics == "bullet":
-                steps = single(gym.make(HIGHWAY, vehicles=vehicles), 300)
-            else:
-                steps = on_one_core(vehicles)
+            steps = single(gym.make(HIGHWAY, vehicles=vehicles), 300) if physics == "bullet" else on_one_core(vehicles)
             costs[vehicles] = 1 / steps / (vehicles + 1)
         for vehicles in (200, 1000):
             name = f"Highway-v0, {physics}: cost per vehicle at {vehicles} over that at 20"

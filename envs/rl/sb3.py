@@ -36,7 +36,7 @@ class RoadbedVecEnv(VecEnv):
         self.envs = envs
         self._actions: Array | None = None
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
-        self.metadata = self.metadata | {"render_fps": envs.metadata["render_fps"]}
+        self.metadata = {name: envs.metadata[name] for name in ("render_modes", "render_fps")}
 
     def reset(self) -> Array:
         if any(self._options):
