@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +42,7 @@ def rated(design):
 
 def tested(name, design):
     runs = driven(design, "embodied", TEST_SEED, 2000)
-    parts = " + ".join(sensor.part for sensor in design.layout.sensors)
+    parts = ", ".join(f"{n} {part}" for part, n in Counter(sensor.part for sensor in design.layout.sensors).items())
     figure(f"{name}: price ({parts})", design.layout.price)
     figure(f"{name}: crashes in 2,000", runs["collided"].sum())
     figure(f"{name}: of those, seen in time", np.sum(runs["seen"] == 0))

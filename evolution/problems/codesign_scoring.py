@@ -28,7 +28,7 @@ class Objective(Settings):
     """For a crash or a stall."""
     price_s: float = Field(5.0, ge=0, le=10**4)
     """For a price of 1. At 5, a sensor at 0.02 must save 0.1 s, or one crash in 200 runs."""
-    margin_s: float = Field(0.25, gt=0, le=5)
+    margin_s: float = Field(0.15, gt=0, le=5)
     """The time wanted between one vehicle leaving the conflict area and the other entering it."""
     near_miss: float = Field(0.25, ge=0, le=1)
     """In the search only: a run with no margin counts for this share of a failure, and one with some for less."""
