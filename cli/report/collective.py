@@ -49,7 +49,7 @@ def clip(study: CollectiveStudy, team: Team, seed: int, seconds: float = WATCHED
         if steps * 10 // rate > (steps - 1) * 10 // rate or world.clock["crashes"]:
             marks = np.zeros(len(bodies), int)
             marks[: len(world.vehicles)] = CRASHED * world.vehicles["crashed"]
-            caption = f"{steps / rate:.1f} s   {world.clock['crossings']} have crossed"
+            caption = f"{steps / rate:.1f} s, {world.clock['crossings']} have crossed"
             snapshots.append(Snapshot(bodies, marks=marks, caption=caption))
 
     replace(trial, seconds=seconds).embodied(genes[None], np.array([seed]), note)
@@ -88,9 +88,10 @@ def _traffic(study: CollectiveStudy, result: Mapping[str, Any]) -> Section:
     rows = {f"This team, {name}": own for name, own in result["validation"].items()}
     rows |= {f"Unevolved, {study.tiers[0]}": result["start"]} if "start" in result else {}
     rows |= {f"Human-like, {rule}, {tier}": own for rule, own in figures["baselines"].items()}
+    evolved = "all" if study.junction.share == 1 else f"about {study.junction.share:.0%}"
     text = (
         f"{scenario.vehicles + 1} vehicles circulate, so there is always a queue; {scenario.turning:.0%} of the "
-        f"drivers want to turn, and about {study.junction.share:.0%} are evolved. Of the {figures['crossings']:,} "
+        f"drivers want to turn, and {evolved} are evolved. Of the {figures['crossings']:,} "
         f"crossings on the {tier} tier, {figures['crowded_crossings']:,} had {CROWD} or more vehicles within "
         f"{PRESENT_M:g} m. A deadlock is {DEADLOCK_S:g} s in which nobody crosses, or {STARVED_S:g} s for one vehicle "
         "at the head of its lane."

@@ -11,10 +11,10 @@ import numpy as np
 from roadbed.envs.collective.driving import SELF, SIGHTING
 from roadbed.envs.collective.fleet import HUMAN, MIND, Fleet, decide
 from roadbed.envs.collective.judging import ACCOUNT, EPISODE, WARM_UP_S, is_over, judge
-from roadbed.envs.collective.setting import Junction, standard_layout
-from roadbed.envs.collective.teams import DRIVER
+from roadbed.envs.collective.setting import TIERS, Junction, standard_layout
+from roadbed.envs.collective.teams import DRIVER, PARAMETERS
 from roadbed.envs.compiled import Array, kernel, spread
-from roadbed.envs.inputs import InputError
+from roadbed.envs.inputs import InputError, unknown
 from roadbed.envs.sensing.layouts import load_layout
 from roadbed.envs.sensing.perception import TRACK
 from roadbed.envs.sensing.rigs import Rig
@@ -32,7 +32,7 @@ FAILURE_COST = 300.0  # in seconds lost, for each vehicle in a contact or a dead
 
 @dataclass(frozen=True)
 class Trial:
-    """Runs every team on every seed. A result depends on its team and its seed alone."""
+    """Runs every team on every seed, on one of TIERS. A result depends on its team and its seed alone."""
 
     junction: Junction
     tier: str
@@ -40,9 +40,17 @@ class Trial:
     by_kind: bool = False  # a team has one driver for each of `kind_names`; else they are dealt in turn
     scripted: bool = False  # the world's own drivers drive every vehicle, whatever the team
 
+    def __post_init__(self) -> None:
+        if self.tier not in TIERS:
+            raise InputError(unknown("tier", self.tier, TIERS))
+
     def __call__(self, teams: Any, seeds: Array) -> dict[str, Array]:
         """`teams` are alike in shape, (drivers, parameters). Each metric is (teams, seeds)."""
-        genes = np.repeat(np.asarray(teams, float), len(seeds), axis=0)
+        teams, kinds = np.asarray(teams, float), len(kind_names(self.junction))
+        if teams.ndim != 3 or teams.shape[2] != len(PARAMETERS) or (self.by_kind and teams.shape[1] != kinds):
+            shape = f"(teams, {kinds if self.by_kind else 'drivers'}, {len(PARAMETERS)})"
+            raise InputError(f"teams must have the shape {shape}, not {teams.shape}")
+        genes = np.repeat(teams, len(seeds), axis=0)
         each, size = np.tile(seeds, len(teams)), BATCH if self.tier == "kinematic" else 1
         run = self._kinematic if self.tier == "kinematic" else self.embodied
         parts = [run(genes[at : at + size], each[at : at + size]) for at in range(0, len(each), size)]

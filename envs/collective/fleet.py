@@ -13,7 +13,7 @@ from roadbed.envs.world.tracking import nearest_sample
 
 HUMAN = -1  # the seat of a vehicle that the world's own driver drives
 ALERT_M = 25.0  # before the stop line, from where a vehicle looks all round
-_HEAD_M = 7.0  # a vehicle this near to the stop line is at the head of its lane
+HEAD_M = 7.0  # a vehicle this near to the stop line is at the head of its lane
 _WAITING_MPS = 1.5
 
 MIND = record_type(
@@ -72,7 +72,7 @@ def decide(worlds: Worlds, world: int, fleet: Fleet) -> None:
                 count += 1
 
         mind.speeds[clock.steps % QUEUE] = own.speed = max(vehicle.speed, 0.0)
-        if vehicle.to_junction < _HEAD_M and own.speed < _WAITING_MPS:
+        if vehicle.to_junction < HEAD_M and own.speed < _WAITING_MPS:
             mind.waited_s += senses.step
         own.kind, own.crossing, own.waited_s = vehicle.kind, crossing_of(worlds, vehicle), mind.waited_s
         own.progress, own.speed_cap2 = vehicle.distance - worlds.legs[own.crossing].start, vehicle.speed_cap2

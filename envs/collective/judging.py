@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from roadbed.envs.collective.fleet import crossing_of
+from roadbed.envs.collective.fleet import HEAD_M, crossing_of
 from roadbed.envs.compiled import Array, Record, inline, kernel, record_type
 from roadbed.envs.world.gaps import swept_gap, vehicle_outline
 from roadbed.envs.world.junctions import STANDING_MPS
@@ -16,7 +16,6 @@ PRESENT_M = 50.0  # a vehicle this near to the junction is present
 CROWD = 8  # vehicles present
 CLOSE_M, CLOSE_S = 0.5, 0.3  # a close call: between two bodies, or from entering a conflict area that is in use
 HARSH_BRAKING = 5.5  # m/s²
-_HEAD_M = 7.0
 _MEASURED_M = 2.0  # clearances beyond this are not worked out
 
 EPISODE = record_type(
@@ -27,7 +26,7 @@ EPISODE = record_type(
     counted_crossings=np.int64,  # after the warm-up
     counted_s=np.float64,
     clearance_m=np.float64,  # the least between two bodies, swept; at most 2 m
-    longest_wait_s=np.float64,  # at the head of a lane
+    longest_wait_s=np.float64,  # from reaching the head of a lane to having crossed
     still_s=np.float64,  # since the last crossing
 )
 
@@ -56,7 +55,7 @@ def judge(worlds: Worlds, world: int, episodes: Array, accounts: Array) -> None:
         standing |= vehicle.speed < STANDING_MPS
         moving = vehicle.speed / vehicle.cruise_speed if vehicle.distance < worlds.routes[vehicle.route].exit else 0.0
         account.lost_s += counting * step * (1.0 - min(moving, 1.0))
-        account.head_s = account.head_s + step if vehicle.to_junction < _HEAD_M else 0.0
+        account.head_s = account.head_s + step if vehicle.to_junction < HEAD_M else 0.0
         harsh = vehicle.acceleration < -HARSH_BRAKING and vehicle.speed > 2.0
         account.risky_s += step * (0.2 * harsh + 0.1 * (account.head_s > PATIENCE_S))
         account.failed |= vehicle.crashed

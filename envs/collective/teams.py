@@ -31,7 +31,7 @@ class Driver(Settings):
     creep_m: float = Field(2.0, ge=0, le=6)
     """And how far at most."""
     momentum_s: float = Field(0.3, ge=0, le=2)
-    """What speed adds to a claim. It lets platoons through."""
+    """What speed adds to a claim. More of it favours platoons."""
     alongside_m: float = Field(0.0, ge=0, le=8)
     """What it adds to a claim to be able to cross alongside the vehicle whose claim leads."""
     courtesy_s: float = Field(0.2, ge=0, le=0.8)

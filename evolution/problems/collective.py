@@ -8,12 +8,12 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from roadbed.envs.collective.episodes import Trial, kind_names
+from roadbed.envs.collective.episodes import BATCH, Trial, kind_names
 from roadbed.envs.collective.judging import WARM_UP_S
 from roadbed.envs.collective.setting import TIERS, Junction
 from roadbed.envs.collective.teams import LOWER, MAX_DRIVERS, UPPER, Driver, Team
 from roadbed.envs.compiled import Array
-from roadbed.envs.inputs import InputError, Settings, locate, unknown
+from roadbed.envs.inputs import InputError, Settings, locate
 from roadbed.evolution.algorithms.strategy import StrategySettings
 from roadbed.evolution.algorithms.teams import POLICIES, evolve_team
 from roadbed.evolution.evaluator import Evaluator
@@ -95,8 +95,6 @@ class CollectiveStudy(Study):
         """The validation of a team on one tier, and its genes in the order that this needs."""
         if not isinstance(team, Team):
             raise InputError(f"the study collective validates a team, not a {getattr(team, 'kind', team)}")
-        if tier not in TIERS:
-            raise InputError(unknown("tier", tier, TIERS))
         genes, names = team.genes(), kind_names(self.junction)
         if team.vehicles is not None:
             if missing := [name for name in names if name not in team.vehicles]:
@@ -153,4 +151,4 @@ class CollectiveStudy(Study):
 
 def _tier(trial: Trial) -> Tier:
     cost = COSTS[trial.tier] * (trial.junction.scenario.vehicles + 1) * (WARM_UP_S + trial.seconds)
-    return Tier(trial.tier, trial, cost, batch=8 if trial.tier == "kinematic" else 1)
+    return Tier(trial.tier, trial, cost, batch=BATCH if trial.tier == "kinematic" else 1)

@@ -161,7 +161,8 @@ def _controllers(controllers: list[Any], study: Any, tiers: list[str], evaluator
         found.append({"validation": study.validate_design(controller, tiers, evaluator)})
         noted.append(evaluator.noted)
     for tier in tiers if len(found) > 1 else ():
-        values = {name: np.vstack([own[tier][0][name] for own in noted]) for name in noted[0][tier][0]}
+        shared = set.intersection(*(set(own[tier][0]) for own in noted))  # teams differ in their seats
+        values = {name: np.vstack([own[tier][0][name] for own in noted]) for name in shared}
         paired: Metrics = {name: values[name] for name in ("fitness", "aasd", "delay_s") if name in values}
         if study.kind in ("controller", "co-design"):
             free = values["collided"] == 0
