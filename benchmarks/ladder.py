@@ -10,6 +10,7 @@ final test is the same work for all, and is timed apart. Winners are judged on e
 import argparse
 import os
 import time
+from concurrent.futures import as_completed
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,12 +20,13 @@ from loky import ProcessPoolExecutor
 
 from roadbed.evolution import Ladder
 from roadbed.evolution.intervals import mean_figure
+from roadbed.evolution.journal import Journal
 from roadbed.evolution.problems.studies import load_study
 from roadbed.evolution.tiers import unseen_seeds
 
 GENERATIONS = {"car-highway": 200, "car-intersection": 200, "crossing": 100}  # as the studies have them
-SHARES = (0.1, 0.3, 0.5)
-FINAL_SPANS = 10
+SHARES = (0.1, 0.3)
+FINAL_SPANS = 6
 JUDGED_SPANS, JUDGED_CASES = 12, 300  # for each seed
 CONTENDERS = {
     "alone": {"tiers": ["embodied"]},
@@ -128,9 +130,13 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--generations", type=int)
     parser.add_argument("--processes", type=int, default=os.cpu_count())
+    parser.add_argument("--keep", metavar="FILE", help="a checkpoint, so that a second call goes on from the first")
     options = parser.parse_args()
-    with ProcessPoolExecutor(options.processes, env={"NUMBA_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}) as pool:
+    environment = {"NUMBA_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    jobs = [(s, seed, options.generations or GENERATIONS[s]) for seed in range(options.seeds) for s in options.studies]
+    with Journal(options.keep or ":memory:") as kept, ProcessPoolExecutor(options.processes, env=environment) as pool:
+        running = {pool.submit(one_seed, *job): job for job in jobs if not kept.holds(str(job))}
+        for future in as_completed(running):
+            kept.once(str(running[future]), future.result)
         for study in options.studies:
-            generations = options.generations or GENERATIONS[study]
-            seeds = [pool.submit(one_seed, study, seed, generations) for seed in range(options.seeds)]
-            report(study, np.array([seed.result() for seed in seeds]))
+            report(study, np.array([kept.once(str(job), list) for job in jobs if job[0] == study]))

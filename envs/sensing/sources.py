@@ -15,9 +15,11 @@ from roadbed.envs.traffic.region import Region
 from roadbed.envs.traffic.scenes import Scenes
 from roadbed.envs.traffic.spans import Spans
 from roadbed.envs.world.bullet import BulletWorld
+from roadbed.envs.world.kinematic import KinematicWorld
 from roadbed.envs.world.roads import Road
 
 KEPT_SPANS = 250  # held in memory, at about half a megabyte each
+WORLDS_AT_ONCE = 20
 
 
 class Source(Protocol):
@@ -55,7 +57,7 @@ def open_source(task: SensingTask, unseen: Array | None = None) -> Source:
 
 
 class Simulated:
-    """The search replays a fixed bank of recordings, and meets a new span at every play."""
+    """A search replays a fixed bank, recorded under kinematic physics, and meets a new span at every play."""
 
     def __init__(self, task: SensingTask, unseen: Array | None) -> None:
         self._task, self._situations, self._banked = task, (task, *task.more_situations), unseen is None
@@ -75,7 +77,7 @@ class Simulated:
         seed = seed % len(self.cases) if self._banked else seed
         if seed in self._kept:
             return self._kept[seed]
-        return self._keep(seed, self.footage(seed)[1])
+        return self._record_from(seed) if self._banked else self._keep(seed, self.footage(seed)[1])
 
     def play(self, seed: int) -> Iterator[Stage]:
         # Validation replays the very spans that it plays, so they are recorded on the way.
@@ -112,9 +114,23 @@ class Simulated:
             yield world
             world.step()
 
-    def _keep(self, seed: int, frames: list[Array]) -> Scenes:
-        bodies = np.stack(frames, dtype=frames[0].dtype)
-        numbers = np.repeat(np.arange(len(frames)), bodies.shape[1] - 1)
+    def _record_from(self, first: int) -> Scenes:
+        """Record a span of the bank, and with it the next ones of its scenario, for as many as can be kept."""
+        turns = len(self._situations)
+        room = max(min(WORLDS_AT_ONCE, KEPT_SPANS - len(self._kept)), 1)
+        seeds = self.cases[first::turns][:room].tolist()
+        worlds, frames = KinematicWorld(self._situations[first % turns].scenario, len(seeds)), []
+        worlds.reset(seeds)
+        for _ in range(self.frame_count(first)):
+            frames.append(worlds.bodies())
+            worlds.step()
+        recorded = np.stack(frames, axis=1, dtype=frames[0].dtype)
+        wanted, *_ = map(self._keep, seeds, recorded)
+        return wanted
+
+    def _keep(self, seed: int, frames: Array | list[Array]) -> Scenes:
+        bodies = np.stack(frames, dtype=frames[0].dtype) if isinstance(frames, list) else frames
+        numbers = np.repeat(np.arange(len(bodies)), bodies.shape[1] - 1)
         scenes = Scenes.around(bodies[:, 0], bodies[:, 1:].ravel(), numbers, self._task.host, self.region(seed))
         if len(self._kept) < KEPT_SPANS:
             self._kept[seed] = scenes

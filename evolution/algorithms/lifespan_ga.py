@@ -62,7 +62,8 @@ def lifespan_ga(
         spent += len(pool) if noisy else max(fresh, 1)
         progress = spent / budget if budget else generation / settings.generations
         spread = operators.genetic_spread(genome, population)
-        yield Generation(min(progress, 1.0), population[0], ranking.scores[:, kept], spread)
+        proven = [index for index in kept if index < size or not noisy] or kept  # a newborn may only have been lucky
+        yield Generation(min(progress, 1.0), pool[proven[0]], ranking.scores[:, kept], spread)
 
         elite = max(round(settings.elite_share * size), 1)
         parents = _select(rng, settings, settings.parent_selection, losses[kept], size, elite)
