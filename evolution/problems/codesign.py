@@ -127,6 +127,14 @@ class CoDesignStudy(Study):
     def design(self, genes: Array) -> Pair:
         return self.coding.pair(genes)
 
+    def read_design(self, document: Mapping[str, Any], source: object) -> Pair:
+        pair = Pair.of(document, source, self.task.all_parts)
+        Rig.of(pair.layout, self.task.host, source)  # refuses it on another vehicle
+        return pair
+
+    def describe_cases(self) -> str:
+        return f"{self.validation.cases:,} simulated crossings"
+
     def validate_design(self, design: AnyPair, tiers: Sequence[str], evaluator: Evaluator) -> dict[str, Figures]:
         if not isinstance(design, Pair | PolicyPair):
             raise InputError(f"a co-design study validates a pair, not a {getattr(design, 'kind', design)}")

@@ -57,8 +57,8 @@ class PairGenes:
     def first(self, rng: np.random.Generator, cheapest: bool = False) -> Array:
         """Random sensors under a plain controller: go if there is time, else brake, and slow down before the corner."""
         rules = np.empty((3, 9, 3))
-        rules[:2], rules[2] = np.array([0, 0, 0, 0, 0, 1, 0, 1, 1])[:, None], (1.0, 0.4, 1.0)
-        points = [0.0, 0.3, 0.6, -0.3, 0.0, 0.3, 0.0, 0.2, 0.4, 12.0, 18.0, 32.0]
+        rules[:2], rules[2] = np.array([0, 0, 0, 0, 0, 1, 0, 1, 1])[:, None], (1.0, 0.55, 0.9)
+        points = [-0.15, 0.2, 0.35, -0.8, 0.4, 0.5, -0.2, -0.1, 0.6, 11.0, 20.0, 40.0]
         rows = self.sensors.genome.random_rows(rng, self.fewest)
         if cheapest:
             rows[:, PART] = self._prices.argmin()
@@ -71,6 +71,12 @@ class PairGenes:
         mounts = unit[ROWS:].reshape(self.slots, 5, -1)[: int(genes[COUNT]), :PART] * ROW_STEPS[:, None]
         groups = [0.5 * unit[:POINTS], 2 * rules[:2].sum(axis=(0, 2)), rules[2].sum(axis=0), *mounts]
         return Prior(genes, np.vstack(groups))
+
+    def pruned(self, genes: Array) -> list[Array]:
+        """The pair without each of its sensors in turn."""
+        rows = self.rows(genes)
+        spare = range(len(rows) if len(rows) > self.fewest else 0)
+        return [self.with_rows(genes, np.delete(rows, row, axis=0)) for row in spare]
 
     def varied(self, rng: np.random.Generator, genes: Array, step: float) -> Array:
         """A child that differs in a few of the prior's directions, and half the time in which sensors it has."""

@@ -16,7 +16,7 @@ from roadbed.evolution.problems.crossing_search import cautious_strategy, stage
 from roadbed.evolution.search import Generation, Ranking, Request, Search
 from roadbed.evolution.tiers import Problem, distinct
 
-SCOUTING, FAVOURITE = 0.2, 0.3  # shares of the budget; the rest goes on the other points of the front
+SCOUTING, FAVOURITE = 0.2, 0.4  # shares of the budget; the rest goes on the other points of the front
 BANDS, KEPT_IN_A_BAND, CHILDREN = 12, 2, 48
 WORTH_ITS_PRICE = 0.9  # a dearer pair must bring the cost of driving down to this share
 THOROUGH = 8  # times a generation's cases, for a choice that is final
@@ -79,6 +79,8 @@ class PairSearch:
 
     def _levels(self, scouted: Array, most: int) -> Generator[Any, Any, list[Array]]:
         """The best of the pairs that drive clearly better than any cheaper one, best first."""
+        # On common cases, a pair loses to its own copy without a sensor that it never needs.
+        scouted = np.array(distinct([*scouted, *(less for genes in scouted for less in self.coding.pruned(genes))]))
         ranking: Ranking = yield self._test(scouted, THOROUGH * self.cases)
         metrics, worthy, least = ranking.metrics[0], [ranking.order[0]], np.inf
         driving = metrics["driving"].mean(axis=1)
