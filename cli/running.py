@@ -47,8 +47,10 @@ def _carry_out(start: Callable[..., runs.Run], folder: Path, as_json: bool) -> N
         except EvaluationError as error:
             print(f"roadbed: {error}", file=sys.stderr)
             raise typer.Exit(1) from None
-        move(1.0, "Drawing the report")
-        write_report(run)
+        report, figures = folder / folders.REPORT, folder / folders.RESULT
+        if not report.exists() or report.stat().st_mtime_ns < figures.stat().st_mtime_ns:
+            move(1.0, "Drawing the report")
+            write_report(run)
 
     result = run.result
     parts: list[Any] = ["; ".join(f"{card.label}: {card.value} ({card.note})" for card in headline(result)[:1])]

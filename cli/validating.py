@@ -10,7 +10,8 @@ from roadbed.cli.report.codesign_findings import pair_findings
 from roadbed.cli.report.summary import unmet, validation_table
 from roadbed.cli.terminal import progress, report_back
 from roadbed.evolution import folders
-from roadbed.evolution.problems.verdicts import compare, open_designs, study_name
+from roadbed.evolution.problems.designs import study_name
+from roadbed.evolution.problems.verdicts import compare, open_designs
 
 
 def validate(

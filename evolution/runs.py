@@ -78,7 +78,12 @@ def resume(
         folders.refuse_if_taken(folder, (folders.DESIGN, folders.RESULT, folders.REPORT))
     if study is None and read_document(folder / folders.STUDY).get("kind") == "custom":
         raise InputError(f"{folder}: its tiers are Python functions; call resume(folder, study) from its script")
-    return _carry_out(study or _loaded(folder / folders.STUDY), folder, workers, scheduler, watch, fresh=False)
+    if study is None:
+        study = _loaded(folder / folders.STUDY)
+        # A finished run needs neither its checkpoint nor its traffic, and so opens in any later version.
+        if (stored := _stored(study, folder)) and not stored.interrupted:
+            return stored
+    return _carry_out(study, folder, workers, scheduler, watch, fresh=False)
 
 
 @contextmanager
@@ -157,7 +162,8 @@ def _stored(study: Study, folder: Path) -> Run | None:
     if result.get("format") != FORMAT or not {"genes", "generations", "interrupted"} <= result.keys():
         raise InputError(f"{path}: not a result of format {FORMAT}")
     genes = np.array(result["genes"], float)
-    return Run(study, genes, study.design(genes), result, folder)
+    design = study.read_design(read_document(folder / folders.DESIGN), folder / folders.DESIGN)
+    return Run(study, genes, design, result, folder)
 
 
 class _Attempt:

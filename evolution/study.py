@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from roadbed.envs.compiled import Array
-from roadbed.envs.inputs import Settings, unknown
+from roadbed.envs.inputs import InputError, Settings, unknown
 from roadbed.evolution.evaluator import Evaluator
 from roadbed.evolution.ladder import LadderSettings
 from roadbed.evolution.search import Search
@@ -64,8 +64,26 @@ class Study(Settings):
         """The design that some genes stand for: a Settings model, stored as design.json."""
 
     @abstractmethod
+    def read_design(self, document: Mapping[str, Any], source: object) -> Any:
+        """The design in a file's table, or an InputError that starts with `source`."""
+
+    @abstractmethod
     def validate_design(self, design: Any, tiers: Sequence[str], evaluator: Evaluator) -> dict[str, Figures]:
         """A design's figures on each of `tiers`, from cases that no search meets."""
+
+    def describe_cases(self) -> str:
+        """What validation meets, in words."""
+        return "unseen cases"
+
+    def chosen_tiers(self, names: Sequence[str] | None) -> list[str]:
+        """The tiers that a user named for validation, cheap to costly; by default `validation_tiers`."""
+        known = self.validation_tiers()
+        for name in names or ():
+            if name not in known:
+                raise InputError(f"tiers: {unknown('tier', name, known)}")
+        if names is not None and not names:
+            raise InputError(f"tiers: name at least one of {', '.join(known)}")
+        return [name for name in known if names is None or name in names]
 
     def validation_tiers(self) -> Sequence[str]:
         """The tiers that a winner is validated on."""

@@ -24,16 +24,16 @@ class Trace:
 
 def trace(episodes: Episodes, road: Road, design: Controller, case: Array) -> Trace:
     """Drive one case to its end in `episodes`, which holds one run."""
-    observations, bodies = [episodes.reset(case)[0]], [_bodies(episodes, road)]
+    observations, bodies = [episodes.reset(case)[0]], [episode_bodies(episodes, road)]
     while not episodes.done[0]:
         observations.append(episodes.step(design.reference_kmh(observations[-1]))[0])
-        bodies.append(_bodies(episodes, road))
+        bodies.append(episode_bodies(episodes, road))
     times = np.arange(len(observations)) * episodes.crossing.step_s
     result = {name: values[0].item() for name, values in episodes.results().items()}
     return Trace(times, np.array(observations), design.reference_kmh(observations), np.array(bodies), result)
 
 
-def _bodies(episodes: Episodes, road: Road) -> Array:
+def episode_bodies(episodes: Episodes, road: Road) -> Array:
     """The world's bodies; the analytic tier has none, and gets them stood where its distances say."""
     if episodes.junction is not None:
         return episodes.junction.bodies(0)

@@ -100,13 +100,13 @@ class CrossingBatch(Batch):
         return self._evolved(self.episodes.observe() / SCALE)
 
     def render(self, world: int, mode: str) -> Array | None:
-        from roadbed.envs.crossing.traces import _bodies
+        from roadbed.envs.crossing.traces import episode_bodies
         from roadbed.envs.views import CRASHED, Snapshot
 
         one, run = copy.copy(self.episodes), self.episodes.runs[world]
         one.runs, one.cases = one.runs[world : world + 1], one.cases[world : world + 1]
         assert self.screen.road
-        bodies = one.junction.bodies(world) if one.junction else _bodies(one, self.screen.road)
+        bodies = one.junction.bodies(world) if one.junction else episode_bodies(one, self.screen.road)
         marks = CRASHED * self._outcomes["collided"][world] * (np.arange(len(bodies)) == 0)
         caption = f"{run['steps'] * self.settings.step_s:.1f} s, {run['speed']:.0f} km/h"
         return self.screen.show(Snapshot(bodies, None, marks, caption), mode)

@@ -102,6 +102,12 @@ class CollectiveStudy(Study):
             genes = genes[[team.vehicles.index(name) for name in names]]
         return Trial(self.junction, tier, self.validation.seconds, team.vehicles is not None), genes
 
+    def read_design(self, document: Mapping[str, Any], source: object) -> Team:
+        return Team.parse(document, source)
+
+    def describe_cases(self) -> str:
+        return f"{self.validation.cases:,} simulated episodes of {self.validation.seconds:g} s at a busy junction"
+
     def validate_design(self, design: Team, tiers: Sequence[str], evaluator: Evaluator) -> dict[str, Figures]:
         validation = {}
         for tier in tiers:

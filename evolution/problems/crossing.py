@@ -1,10 +1,10 @@
 """The study that evolves a fuzzy speed controller for an unregulated crossing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -103,6 +103,12 @@ class CrossingStudy(Study):
 
     def design(self, genes: Array) -> Controller:
         return CONTROLLER_KINDS[self.controller].from_genes(genes)
+
+    def read_design(self, document: Mapping[str, Any], source: object) -> Controller:
+        return CONTROLLER_KINDS[document["kind"]].parse(document, source)
+
+    def describe_cases(self) -> str:
+        return f"{self.validation.cases:,} simulated crossings"
 
     def validate_design(self, design: Controller, tiers: Sequence[str], evaluator: Evaluator) -> dict[str, Figures]:
         if not isinstance(design, Controller):

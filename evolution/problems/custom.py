@@ -1,6 +1,6 @@
 """A user's own problem: a genome, and Python functions from cheap to costly."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Literal, Self
 
@@ -79,6 +79,9 @@ class CustomStudy(Study):
 
     def validation_tiers(self) -> Sequence[str]:
         return list(self._tiers)
+
+    def read_design(self, document: Mapping[str, Any], source: object) -> Genes:
+        return Genes.parse(document, source)
 
     def validate_design(self, design: Genes, tiers: Sequence[str], evaluator: Evaluator) -> dict[str, Figures]:
         figures: dict[str, Figures] = {}

@@ -10,8 +10,10 @@ from pydantic import Field
 
 from roadbed.envs.compiled import Array
 from roadbed.envs.sensing.layouts import Layout
+from roadbed.envs.sensing.rigs import Rig
 from roadbed.envs.sensing.task import SensingTask
 from roadbed.envs.sensing.tiers import SPAN_TIERS, STEADY_TIERS, TIERS, SensorTests
+from roadbed.envs.traffic.tracks import RATE_HZ
 from roadbed.evolution.algorithms.lifespan_ga import LifespanSettings, lifespan_ga
 from roadbed.evolution.evaluator import Evaluator
 from roadbed.evolution.problems.layout_bound import upper_bound
@@ -71,6 +73,20 @@ class LayoutStudy(SensingTask, Study):
 
     def design(self, genes: Array) -> Layout:
         return self.coding.layout(genes)
+
+    def read_design(self, document: Mapping[str, Any], source: object) -> Layout:
+        layout = Layout.of(document, source, self.all_parts)
+        Rig.of(layout, self.host, source)  # refuses it on another vehicle
+        return layout
+
+    def describe_cases(self) -> str:
+        source = self.held_out.source
+        if not source.blocks:
+            roads = ", ".join(Path(situation.scenario.road).stem for situation in (self, *self.more_situations))
+            return f"{len(source.cases):,} spans of {self.spans.seconds:g} s, simulated on {roads}"
+        blocks, seconds = source.blocks.items(), self.held_out.lengths("replay", source.cases).sum() / RATE_HZ
+        names = [Path(path).name + (f" (its last {1 - start:.0%})" if start else "") for path, (start, _) in blocks]
+        return f"{len(source.cases):,} spans, {seconds:,.0f} s in all, recorded in {', '.join(names)}"
 
     def validate_design(self, design: Layout, tiers: Sequence[str], evaluator: Evaluator) -> dict[str, Figures]:
         figures = {}

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from roadbed.envs.compiled import Array
-from roadbed.envs.inputs import InputError, read_document, unknown
+from roadbed.envs.inputs import InputError
 from roadbed.evolution import folders
 from roadbed.evolution.evaluator import Evaluator
 from roadbed.evolution.intervals import mean_figure
 from roadbed.evolution.problems.conditions import ANALYSIS, Condition, known_figures
-from roadbed.evolution.problems.designs import HOMES, open_design
+from roadbed.evolution.problems.designs import open_design
 from roadbed.evolution.runs import FORMAT
 from roadbed.evolution.study import Figures, Study
 from roadbed.evolution.tiers import Candidates, Metrics, Tier
@@ -65,7 +65,7 @@ def compare(
     workers: int = 1,
 ) -> dict[str, Any]:
     """Validate designs on the same unseen cases. The result is what `roadbed validate --json` prints."""
-    chosen, known = _chosen_tiers(study, tiers), known_figures(study)
+    chosen, known = study.chosen_tiers(tiers), known_figures(study)
     conditions = [Condition.parse(text, known) for text in ([require] if isinstance(require, str) else require)]
     if study.kind == "layout":
         from roadbed.envs.sensing.breakdown import Upsets
@@ -88,7 +88,7 @@ def compare(
         analyses = analyse(study.held_out, list(designs.values()), settings, study.seed)
         for own, figures in zip(found.values(), analyses, strict=True):
             own[ANALYSIS] = figures
-    result = {"format": FORMAT, "seed": study.seed, "cases": describe_cases(study), **next(iter(found.values()))}
+    result = {"format": FORMAT, "seed": study.seed, "cases": study.describe_cases(), **next(iter(found.values()))}
     if len(found) > 1:
         result |= {"reference": next(iter(found)), "designs": found}
     if conditions:
@@ -97,45 +97,6 @@ def compare(
         ]
         result |= {"required": verdicts, "passed": all(verdict["passed"] for verdict in verdicts)}
     return result
-
-
-def study_name(path: str | Path, study: Any) -> str:
-    """The study that was chosen for a design, as a user would name it."""
-    run = Path(path) if Path(path).is_dir() else Path(path).resolve().parent
-    own = (run.parent if run.name == folders.FRONT else run) / folders.STUDY
-    if own.is_file() and read_document(own).get("kind") == study.kind:
-        return str(own)
-    if study.kind == "co-design":
-        return study.kind
-    if study.kind != "layout":
-        return dict(HOMES.values())[study.kind]
-    host = study.scenario.host
-    return {"car": "car-highway", "robot": "paper-ring"}.get(host, f"car-highway with a {host}")
-
-
-def _chosen_tiers(study: Study, tiers: Sequence[str] | None) -> list[str]:
-    for name in tiers or ():
-        if name not in study.TIERS:
-            raise InputError(f"tiers: {unknown('tier', name, study.TIERS)}")
-    if tiers is not None and not tiers:
-        raise InputError(f"tiers: name at least one of {', '.join(study.TIERS)}")
-    return [name for name in study.TIERS if name in (tiers or study.validation_tiers())]
-
-
-def describe_cases(study: Any) -> str:
-    """The traffic that validation meets, in words."""
-    if study.kind == "team":
-        return f"{study.validation.cases:,} simulated episodes of {study.validation.seconds:g} s at a busy junction"
-    if study.kind != "layout":
-        return f"{study.validation.cases:,} simulated {'crossings' if study.kind == 'controller' else 'episodes'}"
-    source = study.held_out.source
-    if source.blocks:
-        blocks = source.blocks.items()
-        names = [Path(path).name + (f" (its last {1 - start:.0%})" if start else "") for path, (start, _) in blocks]
-        seconds = sum(map(source.frame_count, source.cases.tolist())) / 10
-        return f"{len(source.cases):,} spans, {seconds:,.0f} s in all, recorded in {', '.join(names)}"
-    roads = ", ".join(Path(situation.scenario.road).stem for situation in (study, *study.more_situations))
-    return f"{len(source.cases):,} spans of {study.spans.seconds:g} s, simulated on {roads}"
 
 
 def _layouts(layouts: list[Any], study: Any, tiers: list[str], evaluator: _NotingEvaluator) -> list[Figures]:
