@@ -27,7 +27,7 @@ bench: extras .venv/.installed-bench
 
 # The optional packages, so that their tests run too.
 extras: .venv/.installed-test
-	$(BIN)/pip install --quiet torch==2.13.0 --editable ".[sb3,pettingzoo,commonroad,mesh]"
+	$(BIN)/pip install --quiet torch==2.13.0 moviepy --editable ".[sb3,pettingzoo,commonroad,mesh]"
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -69,7 +69,7 @@ def peer(env_id, **config):
     return steps, round(sum(counts) / len(counts))
 
 
-def sumo_updates(vehicles):
+def sumo_updates(vehicles, physics_hz=10):
     """libsumo's vehicle updates a second, ten to a simulated second on three lanes, with nothing read back."""
     import libsumo
     import sumo
@@ -86,7 +86,8 @@ def sumo_updates(vehicles):
         routes.write_text(f'<routes><vType id="car"/><route id="main" edges="main"/>{cars}</routes>')
         netconvert = Path(sumo.SUMO_HOME) / "bin" / "netconvert"
         subprocess.run([netconvert, "-n", nodes, "-e", edges, "-o", net], check=True, capture_output=True)
-        libsumo.start(["sumo", "-n", str(net), "-r", str(routes), "--step-length", "0.1", "--no-step-log", "-W"])
+        rates = ["--step-length", str(1 / physics_hz), "--default.action-step-length", "0.1"]
+        libsumo.start(["sumo", "-n", str(net), "-r", str(routes), *rates, "--no-step-log", "-W"])
 
         def work():
             libsumo.simulationStep(libsumo.simulation.getTime() + 10)
@@ -137,6 +138,7 @@ def against_sumo():
         figure(f"libsumo, {count} vehicles", theirs, "updates/s")
         figure(f"Highway-v0, kinematic envs of {count} vehicles on one core", ours, "updates/s")
         figure("  over libsumo", ours / theirs, "×", at_least=10)
+        figure("  over libsumo with physics at 20 Hz, as ours has", ours / sumo_updates(count, 20), "×")
 
 
 def scaling():

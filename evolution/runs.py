@@ -28,6 +28,7 @@ from roadbed.evolution.workers import open_workers
 Watch: TypeAlias = Callable[[Generation], None]
 
 FORMAT = 1
+VERSION = version("roadbed")  # the scope of stored answers: another version evaluates anew, and mixes none in
 HASTE_S = 3.0  # for validating the best so far after Ctrl-C
 
 
@@ -95,7 +96,7 @@ def open_ladder(
     with open_workers(workers, scheduler, study.time_limit_s) as pool:
         problem = study.problem()
         with Journal(checkpoint, _origins(study)) if checkpoint else nullcontext() as journal:
-            yield Ladder(problem, study.seed, study.ladder, Evaluator(pool, journal))
+            yield Ladder(problem, study.seed, study.ladder, Evaluator(pool, journal, VERSION))
 
 
 def _loaded(study: Study | str | Path) -> Study:
@@ -123,7 +124,7 @@ def _carry_out(
             earlier = _stored(study, folder)
             if earlier and not earlier.interrupted:
                 return earlier
-        attempt = _Attempt(study, folder, Ladder(problem, ladder_seed, study.ladder, Evaluator(pool, journal)))
+        attempt = _Attempt(study, folder, Ladder(problem, ladder_seed, study.ladder, Evaluator(pool, journal, VERSION)))
         try:
             return attempt.finish(search, watch)
         except KeyboardInterrupt:
@@ -143,8 +144,8 @@ def _carry_out(
 
 def _origins(study: Study) -> dict[str, Any]:
     """All that the results depend on, by the name that a user knows it by."""
-    origins = {"Roadbed's version": version("roadbed")}
-    origins |= {f"the study's {key}": value for key, value in study.model_dump(mode="json").items()}
+    chosen = study.model_dump(mode="json", exclude_defaults=True)  # so that a later version may add settings
+    origins = {f"the study's {key}": value for key, value in chosen.items()}
     for path in study.input_files():
         try:
             with path.open("rb") as file:
@@ -189,7 +190,7 @@ class _Attempt:
             raise EvaluationError(f"no candidate won: tier {first.tier!r} {first.cause}\n{first.traceback}".strip())
         # A study may build the winner into its validation tiers, so what they gave for another must not be read back.
         scope = f"validation {hashlib.sha256(genes.tobytes()).hexdigest()[:16]}"
-        validator = Evaluator(searcher.workers, searcher.journal, scope)
+        validator = Evaluator(searcher.workers, searcher.journal, f"{VERSION} {scope}")
         self._save(genes, {}, validator, interrupted=True)  # the winner is safe, whatever becomes of its validation
         figures = self.study.validate_design(self.study.design(genes), self.study.validation_tiers(), validator)
         findings = self.study.findings(genes, self.history.kept, validator)

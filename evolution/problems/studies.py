@@ -29,6 +29,8 @@ def load_study(name: str | Path = "car-highway", **changes: Any) -> Study:
     """A built-in study or a TOML file, with `changes` laid over it. A file's paths count from its own folder."""
     path = locate(name, "studies", "study")
     document = _anchored(read_document(path), path.parent)
+    if not document:
+        raise InputError(f"{path}: holds no settings; `roadbed init` writes a study to start from")
     kind = document.get("kind", "layout")
     if not isinstance(kind, str) or kind not in KINDS:
         raise InputError(f"{path}: kind: {unknown('kind', kind, KINDS)}")

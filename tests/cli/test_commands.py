@@ -122,6 +122,7 @@ def test_on_real_traffic_the_layout_beats_an_even_ring_on_unseen_time(roadbed, s
         ("evolve bad.toml", 'parts = ["ars480"]', "unknown part 'ars480'; did you mean 'ars408'?"),
         ("evolve bad.toml", 'kind = "layuot"', "did you mean 'layout'?"),
         ("evolve bad.toml", "format = 2", "bad.toml: format"),
+        ("evolve bad.toml", "", "bad.toml: holds no settings"),
         ("evolve missing.toml", "", "missing.toml: No such file"),
         ("evolve car-hihgway", "", "did you mean 'car-highway'?"),
         ("evolve --tiers static,embodid", "", "did you mean 'embodied'?"),
