@@ -75,8 +75,6 @@ def resume(
     folder = Path(folder)
     if not (folder / folders.STUDY).is_file():
         raise InputError(f"{folder}: holds no run ({folders.STUDY} is missing)")
-    if not (folder / folders.CHECKPOINT).exists():  # killed in its first moment, unless other files say otherwise
-        folders.refuse_if_taken(folder, (folders.DESIGN, folders.RESULT, folders.REPORT))
     if study is None and read_document(folder / folders.STUDY).get("kind") == "custom":
         raise InputError(f"{folder}: its tiers are Python functions; call resume(folder, study) from its script")
     if study is None:
@@ -84,6 +82,8 @@ def resume(
         # A finished run needs neither its checkpoint nor its traffic, and so opens in any later version.
         if (stored := _stored(study, folder)) and not stored.interrupted:
             return stored
+    if not (folder / folders.CHECKPOINT).exists():  # killed in its first moment, unless other files say otherwise
+        folders.refuse_if_taken(folder, (folders.DESIGN, folders.RESULT, folders.REPORT))
     return _carry_out(study, folder, workers, scheduler, watch, fresh=False)
 
 
