@@ -40,20 +40,31 @@ class PairSearch:
 
     def run(self, budget: int, front: FrontSettings) -> Search:
         scouted = yield from self._scout(math.ceil(SCOUTING * budget))
-        favourite, *others = yield from self._levels(scouted, front.prices)
-        prior, own = self.coding.prior(favourite), math.ceil(FAVOURITE * budget)
-        search = cautious_strategy(self.problem, self.rng, own, self.strategy, prior, hardening=0.6)
-        favourite = yield from stage(search, SCOUTING, FAVOURITE, None)
+        levels = yield from self._levels(scouted, front.prices)
+        share = (1 - SCOUTING - FAVOURITE) / (len(levels) * (1 + len(front.cares)))
+        begun, leader, tuned = SCOUTING, levels[0], []
+        for genes in levels:  # as scouted, they are too rough to choose among
+            tuned.append((yield from self._tune(genes, budget, begun, share, leader)))
+            begun += share
+        leader, *others = yield from self._levels(np.array(tuned), len(levels))
 
-        starts = [(genes, care) for genes in (favourite, *others) for care in (1.0, *front.cares)][1:]
-        tuned, share = [favourite], (1 - SCOUTING - FAVOURITE) / max(len(starts), 1)
-        for number, (genes, care) in enumerate(starts):
-            genes = (genes if care == 1 else tuned[-1]).copy()  # each goes on from the one before it
-            genes[CARE] = care
-            prior, begun = self.coding.prior(genes), SCOUTING + FAVOURITE + number * share
-            search = evolution_strategy(self.problem, self.rng, math.ceil(share * budget), self.strategy, prior)
-            tuned.append((yield from stage(search, begun, 0.97 * share, 0, best=favourite)))
+        prior, own = self.coding.prior(leader), math.ceil(FAVOURITE * budget)
+        search = cautious_strategy(self.problem, self.rng, own, self.strategy, prior, hardening=0.6)
+        leader = yield from stage(search, begun, FAVOURITE, None)
+        begun, tuned = begun + FAVOURITE, []
+        for genes in leader, *others:
+            tuned.append(genes)
+            for care in front.cares:  # each goes on from the one before it
+                start = np.r_[tuned[-1][:CARE], care, tuned[-1][CARE + 1 :]]
+                tuned.append((yield from self._tune(start, budget, begun, share, leader)))
+                begun += share
         return (yield from self._choose(tuned))
+
+    def _tune(self, genes: Array, budget: int, begun: float, share: float, leader: Array) -> Search:
+        """CMA-ES on the first tier. A run that is stopped meanwhile gives `leader`."""
+        prior = self.coding.prior(genes)
+        search = evolution_strategy(self.problem, self.rng, math.ceil(share * budget), self.strategy, prior)
+        return stage(search, begun, share, 0, best=leader)
 
     def _test(self, candidates: Any, cases: int, tier: int = 0) -> Request:
         return Request(np.array(candidates), cases=self.problem.draw_cases(self.rng, cases), tier=tier)
