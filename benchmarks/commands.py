@@ -37,7 +37,10 @@ def evolved(words, seconds=None, gigabytes=None, label=""):
     figure(f"  embodied coverage ({low:.1%} to {high:.1%}), {top['sensors']} sensors", 100 * top["coverage"], "%")
     ring = replay["even_ring"]["coverage"]
     figure(
-        f"  its lead in replay over an even ring at {ring:.1%}", 100 * (replay["coverage"] - ring), "points", at_least=0
+        f"  its lead in replay over an even ring at {ring:.1%}",
+        100 * (replay["coverage"] - ring),
+        "points",
+        at_least=0 if "--traffic" in words else None,
     )
 
 

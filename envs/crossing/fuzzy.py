@@ -7,7 +7,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from roadbed.envs.compiled import Array, Record, inline, kernel, record_type
 from roadbed.envs.crossing.outcomes import pace
-from roadbed.envs.crossing.rule_mean import rule_mean
 from roadbed.envs.crossing.setting import KMH, TOP_SPEED
 
 OBSERVATION = ("d_a", "s_a", "d_m", "s_m", "cruise", "area_a", "area_m")  # m and km/h; A wants to keep `cruise`
@@ -79,7 +78,14 @@ def infer(base: Record, inputs: tuple[float, float, float, float]) -> float:
     cell = np.uint64(8) * a + np.uint64(4) * b + np.uint64(2) * c + d
     first = (_both(a0, b0), _both(a0, b1), _both(a1, b0), _both(a1, b1))
     second = (_both(c0, d0), _both(c0, d1), _both(c1, d0), _both(c1, d1))
-    return rule_mean(base.cells[cell], first, second)
+    total = weights = 0.0
+    for i in range(4):
+        w0, w1 = _both(first[i], second[0]), _both(first[i], second[1])
+        w2, w3 = _both(first[i], second[2]), _both(first[i], second[3])
+        rules = base.cells[cell, 4 * i :]
+        total += (w0 * rules[0] + w1 * rules[1]) + (w2 * rules[2] + w3 * rules[3])  # in pairs, which can overlap
+        weights += (w0 + w1) + (w2 + w3)
+    return total / weights
 
 
 @inline
