@@ -19,7 +19,7 @@ from roadbed.envs.world.kinematic import KinematicWorld
 from roadbed.envs.world.roads import Road
 
 KEPT_SPANS = 250  # held in memory, at about half a megabyte each
-WORLDS_AT_ONCE = 20
+BODIES_AT_ONCE = 150_000  # over the frames of the worlds that are recorded together: 20 MB
 
 
 class Source(Protocol):
@@ -117,9 +117,10 @@ class Simulated:
     def _record_from(self, first: int) -> Scenes:
         """Record a span of the bank, and with it the next ones of its scenario, for as many as can be kept."""
         turns = len(self._situations)
-        room = max(min(WORLDS_AT_ONCE, KEPT_SPANS - len(self._kept)), 1)
-        seeds = self.cases[first::turns][:room].tolist()
-        worlds, frames = KinematicWorld(self._situations[first % turns].scenario, len(seeds)), []
+        scenario = self._situations[first % turns].scenario
+        room = min(BODIES_AT_ONCE // (self.frame_count(first) * (scenario.vehicles + 1)), KEPT_SPANS - len(self._kept))
+        seeds = self.cases[first::turns][: max(room, 1)].tolist()
+        worlds, frames = KinematicWorld(scenario, len(seeds)), []
         worlds.reset(seeds)
         for _ in range(self.frame_count(first)):
             frames.append(worlds.bodies())

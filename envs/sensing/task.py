@@ -18,6 +18,7 @@ from roadbed.envs.world.scenario import Scenario
 from roadbed.envs.world.vehicles import VehicleKind, load_vehicle
 
 HIGHWAY_REGION = Region(ahead_m=60, behind_m=40, side_m=15)
+MAX_SPAN_BODIES = 2_000_000  # over all of a span's frames; the default has 6,000
 
 
 class Situation(Settings):
@@ -71,6 +72,14 @@ class SensingTask(Situation):
     def _check_hosts(self) -> Self:
         if any(situation.scenario.host != self.scenario.host for situation in self.more_situations):
             raise ValueError(f"more_situations: every scenario must have the same host, {self.scenario.host!r}")
+        return self
+
+    @model_validator(mode="after")
+    def _check_span_size(self) -> Self:
+        for scenario in (situation.scenario for situation in (self, *self.more_situations)):
+            if (bodies := self.spans.seconds * scenario.decision_hz * scenario.vehicles) > MAX_SPAN_BODIES:
+                cause = f"seconds × decision_hz × vehicles is {bodies:,.0f}, over the limit of {MAX_SPAN_BODIES:,}"
+                raise ValueError(f"spans: {cause}; use shorter spans")
         return self
 
     @cached_property

@@ -123,6 +123,7 @@ def test_on_real_traffic_the_layout_beats_an_even_ring_on_unseen_time(roadbed, s
         ("evolve bad.toml", 'kind = "layuot"', "did you mean 'layout'?"),
         ("evolve bad.toml", "format = 2", "bad.toml: format"),
         ("evolve bad.toml", "", "bad.toml: holds no settings"),
+        ("evolve bad.toml", "spans.seconds = 600\nscenario.vehicles = 5000", "over the limit of 2,000,000"),
         ("evolve missing.toml", "", "missing.toml: No such file"),
         ("evolve car-hihgway", "", "did you mean 'car-highway'?"),
         ("evolve --tiers static,embodid", "", "did you mean 'embodied'?"),
