@@ -1,6 +1,7 @@
 """The experiments of Martinoli, Zhang, Prakash, Antonsson and Olney: their Figs. 6, 8, 9 and 10, and tier costs."""
 
 import itertools
+import warnings
 from collections.abc import Callable, Mapping
 from concurrent.futures import as_completed
 from contextlib import ExitStack
@@ -62,6 +63,8 @@ def reproduce(
         origins = {"Roadbed's version": version("roadbed"), "the seed": seed, "the scale": asdict(scale)}
         journal = stack.enter_context(Journal(folder / CHECKPOINT if folder else ":memory:", origins))
         executor = loky.ProcessPoolExecutor(cores(), env={"NUMBA_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"})
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", "A worker was restarted")  # loky takes compiled kernels for a leak
         stack.callback(executor.shutdown, kill_workers=True)
 
         def carry_out(work: Mapping[Any, Job], start: float, end: float) -> dict[Any, Any]:
@@ -79,8 +82,8 @@ def reproduce(
             np.sum([counts for key, counts in counted.items() if key[1] == lane_changes], axis=0).tolist()
             for lane_changes in (False, True)
         )
-        runs = carry_out(_run_jobs(rng, scale, steady), 0.02, 0.9)
-        checked = carry_out(_check_jobs([run["rows"] for run in runs.values()], steady, final_seeds), 0.9, 0.99)
+        runs = carry_out(_run_jobs(rng, scale, steady), 0.02, 0.96)
+        checked = carry_out(_check_jobs([run["rows"] for run in runs.values()], steady, final_seeds), 0.96, 0.99)
         timing = Job(jobs.time_tests, (list(TESTS), steady, 50, draw_seeds(rng, 10).tolist()), 1)
         seconds = carry_out({"seconds": timing}, 0.99, 1.0)["seconds"]
 

@@ -90,10 +90,15 @@ def evolve_once(variant: Variant, counts: list[int], generations: int, final_spa
 
 
 def cross_check(test: str, counts: list[int] | None, winners: list[list[list[float]]], seeds: list[int]) -> Any:
-    """Every winner's fitness in each of some cases, (winners, cases); None for a span with no sighting."""
+    """Every winner's fitness in each of some cases, (winners, cases); None for a span with no sighting.
+
+    The embodied test's spans run in pybullet, but its thousands of sensors are cast by the compiled rays, which agree
+    with Bullet's and are far quicker on round bodies.
+    """
     study = paper_study(counts)
+    test, tests = ("replay", study.tests.held_out(np.array(seeds))) if test == "embodied" else (test, study.tests)
     layouts = [np.array(rows) for rows in winners]
-    fitness = LayoutTier(test, study.tests, study.coding).measure(layouts, np.array(seeds))["fitness"]
+    fitness = LayoutTier(test, tests, study.coding).measure(layouts, np.array(seeds))["fitness"]
     return np.where(np.isnan(fitness), None, fitness).tolist()  # type: ignore[call-overload]
 
 
