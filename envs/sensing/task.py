@@ -76,7 +76,7 @@ class SensingTask(Situation):
 
     @model_validator(mode="after")
     def _check_span_size(self) -> Self:
-        for scenario in (situation.scenario for situation in (self, *self.more_situations)):
+        for scenario in (self.scenario, *(situation.scenario for situation in self.more_situations)):
             if (bodies := self.spans.seconds * scenario.decision_hz * scenario.vehicles) > MAX_SPAN_BODIES:
                 cause = f"seconds × decision_hz × vehicles is {bodies:,.0f}, over the limit of {MAX_SPAN_BODIES:,}"
                 raise ValueError(f"spans: {cause}; use shorter spans")
