@@ -106,7 +106,7 @@ def test_traffic_describes_a_recording(roadbed, shared_data):
 
 
 def test_on_real_traffic_the_layout_beats_an_even_ring_on_unseen_time(roadbed, shared_data):
-    path = shared_data / "ngsim/i80-first-minute.csv"
+    path = (shared_data / "ngsim/i80-first-minute.csv").resolve()
     result = json.loads(roadbed("evolve", "--traffic", path, "--tiers", "replay", "--budget", 1500, "--json")[1])
     assert result["blocks"] == {"search": {str(path): [0, 0.7]}, "validation": {str(path): [0.7, 1]}}
     replay = result["validation"]["replay"]

@@ -152,7 +152,7 @@ def test_the_real_shape_hides_alike_in_compiled_code_and_in_bullet(place, yaw, t
 def test_replay_and_embodied_agree_in_traffic_and_a_rig_pickles_without_its_triangles():
     study = load_study("car-highway", scenario={"host": SALOON}, spans={"seconds": 3})
     own = study.coding.rig(study.coding.rows(np.random.default_rng(0).integers(study.coding.key_count, size=80)))
-    replayed, live = (study.tests.watch(own, tier, 1).seen for tier in ("replay", "embodied"))
+    replayed, live = (study.held_out.watch(own, tier, 1).seen for tier in ("replay", "embodied"))
     assert replayed.any()
     assert (replayed != live).mean() < 1e-3
     assert len(pickle.dumps(own.shell)) < 2000
