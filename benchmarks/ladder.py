@@ -12,6 +12,7 @@ import os
 import time
 from concurrent.futures import as_completed
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -25,15 +26,16 @@ from roadbed.evolution.problems.studies import load_study
 from roadbed.evolution.tiers import unseen_seeds
 
 GENERATIONS = {"car-highway": 200, "car-intersection": 200, "crossing": 100}  # as the studies have them
-SHARES = (0.1, 0.3)
+# Halving's shares. With five tiers, less than 0.3 saves no more; 0.04 promotes one controller of 24.
+SHARES = {"car-highway": (0.3, 0.8), "car-intersection": (0.3, 0.8), "crossing": (0.04, 0.1, 0.3)}
 FINAL_SPANS = 6
 JUDGED_SPANS, JUDGED_CASES = 12, 300  # for each seed
-CONTENDERS = {
-    "alone": {"tiers": ["embodied"]},
-    "adaptive": {},
-    "misled": {},
-    **{f"halving {share}": {"ladder": {"policy": "halving", "promote": share}} for share in SHARES},
-}
+
+
+def contenders(name):
+    """What each one changes in the study."""
+    halvings = {f"halving {share}": {"ladder": {"policy": "halving", "promote": share}} for share in SHARES[name]}
+    return {"alone": {"tiers": ["embodied"]}, "adaptive": {}, "misled": {}, **halvings}
 
 
 class Result(NamedTuple):
@@ -56,7 +58,8 @@ def misleading(tier):
 
 
 def contend(name, contender, seed, generations):
-    changes = {"seed": seed, **CONTENDERS[contender]}
+    compiled_problem(name)
+    changes = {"seed": seed, **contenders(name)[contender]}
     if name == "crossing":
         changes["budget"] = 10**10
     else:
@@ -82,12 +85,17 @@ def contend(name, contender, seed, generations):
     return Result(genes, seconds, building, time.process_time() - start - seconds, cost)
 
 
-def one_seed(name, seed, generations):
-    """For each contender: its winner's loss on unseen cases, and what the search took."""
-    problem, rng = load_study(name).problem(), np.random.default_rng([seed, 2])
-    for tier in problem.tiers:  # compiles
+@cache
+def compiled_problem(name):
+    problem, rng = load_study(name).problem(), np.random.default_rng(0)
+    for tier in problem.tiers:
         tier.measure([problem.genome.random(rng)], problem.draw_cases(rng, 1))
-    results = [contend(name, contender, seed, generations) for contender in CONTENDERS]
+    return problem
+
+
+def judge(name, seed, results):
+    """For each contender: its winner's fitness and loss on unseen cases, and what the search took."""
+    problem, rng = compiled_problem(name), np.random.default_rng([seed, 2])
     cases = problem.draw_cases(rng, JUDGED_CASES) if name == "crossing" else unseen_seeds(seed, JUDGED_SPANS)
     fitness = np.nanmean(problem.tiers[-1].measure([result.genes for result in results], cases)["fitness"], axis=1)
     return [
@@ -98,11 +106,11 @@ def one_seed(name, seed, generations):
 def report(name, table):
     """`table` is (seeds, contenders, 6): fitness, loss, and a Result's figures."""
     fitness, losses, seconds, building, finals, costs = (
-        dict(zip(CONTENDERS, column, strict=True)) for column in table.T
+        dict(zip(contenders(name), column, strict=True)) for column in table.T
     )
     alone = mean_figure("loss", losses["alone"])
     matches, tolerated = {}, alone.get("loss_ci95", [alone["loss"]])[-1]
-    for contender in CONTENDERS:
+    for contender in contenders(name):
         lead = mean_figure("lead", losses["alone"] - losses[contender])
         low, high = lead.get("lead_ci95", [lead["lead"]] * 2)
         matches[contender] = losses[contender].mean() <= tolerated
@@ -116,7 +124,7 @@ def report(name, table):
         figure(f"{name}: the same with a final test of {FINAL_SPANS} spans", whole["adaptive"] / whole["alone"], "×")
         searching = time_of["adaptive"] - building["adaptive"].mean()
         figure(f"{name}: the same without recording traffic for the cheap tiers", searching / time_of["alone"], "×")
-    halvings = [contender for contender in CONTENDERS if contender.startswith("halving")]
+    halvings = [contender for contender in contenders(name) if contender.startswith("halving")]
     tuned = min(halvings, key=lambda each: (not matches[each], time_of[each] if matches[each] else losses[each].mean()))
     figure(f"{name}: adaptive's time, over tuned {tuned}'s", time_of["adaptive"] / time_of[tuned], "×", at_most=0.5)
     figure(f"{name}: misled is inside alone's 95% interval, or better", matches["misled"], at_least=1)
@@ -133,10 +141,20 @@ if __name__ == "__main__":
     parser.add_argument("--keep", metavar="FILE", help="a checkpoint, so that a second call goes on from the first")
     options = parser.parse_args()
     environment = {"NUMBA_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    jobs = [(s, seed, options.generations or GENERATIONS[s]) for seed in range(options.seeds) for s in options.studies]
+    seeds = range(options.seeds)
+
+    def job(study, contender, seed):
+        return study, contender, seed, options.generations or GENERATIONS[study]
+
+    jobs = [
+        job(study, contender, seed) for seed in seeds for study in options.studies for contender in contenders(study)
+    ]
     with Journal(options.keep or ":memory:") as kept, ProcessPoolExecutor(options.processes, env=environment) as pool:
-        running = {pool.submit(one_seed, *job): job for job in jobs if not kept.holds(str(job))}
+        running = {pool.submit(contend, *each): each for each in jobs if not kept.holds(str(each))}
         for future in as_completed(running):
-            kept.once(str(running[future]), future.result)
+            kept.once(str(running[future]), lambda future=future: tuple(future.result()))
         for study in options.studies:
-            report(study, np.array([kept.once(str(job), list) for job in jobs if job[0] == study]))
+            results = [
+                [Result(*kept.once(str(job(study, each, seed)), list)) for each in contenders(study)] for seed in seeds
+            ]
+            report(study, np.array(list(pool.map(judge, [study] * len(seeds), seeds, results))))

@@ -12,17 +12,18 @@ from roadbed.evolution.promotion import DROPPED, OPEN, by_agreement, by_race
 from roadbed.evolution.tiers import Problem
 
 AUDITED = 16  # candidates in an audit; more where they come nearly free
+SPOT_CHECKED = 8  # the same, while the tier that decides is beyond doubt; if they raise one, a full audit follows
 FIRST_AUDITS = 45  # candidates that may be audited on credit, while no cheap tier is trusted
 OVERDRAFT = 2  # audits that may be had in advance, to settle a doubt
 REINVESTED = 0.15  # share of the cost of climbing that goes to further audits
 FAR = 4.0  # spreads of gain after which a population is no longer the one that was audited
-STALE_WEIGHT = 0.25  # of the evidence from before that
 SMOOTHING = 0.3  # the weight of the latest request in measuring gain and spread
 SLIGHT = 0.08  # share of the top tier's cost under which a tier is chosen for its worth, not its price
-NEAR = 0.1  # a higher tier is preferred unless its rank correlation with the top one is this much lower
+NEAR = 0.2  # about an audit's standard error: a cheaper tier decides unless its rank correlation is this much lower
 USELESS = 0.1  # rank correlation with the top tier
 MOST_PATIENCE = 4  # each audit that leaves no doubt doubles the wait for the next, up to this factor
 WORTHWHILE = 0.9  # a tier screens for the next only if the two together cost under this share of the next alone
+RACED = 0.01  # share of the top tier's cost from which a race saves more than its bookkeeping costs
 FIRST_HEAT = 6  # fewest cases before a race drops anyone
 
 
@@ -77,7 +78,7 @@ class Adaptive:
         slight = [level for level in trusted if self._price(climb, level, count) <= SLIGHT * top_price]
         if slight and not climb.request.remember:  # over a life span noise averages out, and a lower tier's bias stays
             foresight = self.agreement.foresight
-            slight = [level for level in slight if foresight[level] >= foresight[slight].max() - NEAR]
+            slight = [level for level in slight if foresight[level] >= foresight[slight].max() - NEAR][:1]
         plan = [slight[-1] if slight else trusted[0]]
         if climb.keep >= count or slight:
             return plan
@@ -101,7 +102,7 @@ class Adaptive:
     def _worth_racing(self, climb: Climb, level: int, top_price: float) -> bool:
         tier, count = self._problem.tiers[level], len(climb.open)
         comparable = climb.request.statistic == "mean" and not climb.request.remember and climb.given_cases is None
-        costly = self._price(climb, level, count) > SLIGHT * top_price and count * tier.cost > tier.case_cost
+        costly = self._price(climb, level, count) > RACED * top_price and count * tier.cost > tier.case_cost
         return comparable and costly and self._cases(climb, level) >= 2 * FIRST_HEAT and climb.undecided
 
     def _race(self, climb: Climb, level: int) -> None:
@@ -124,12 +125,13 @@ class Adaptive:
         centre += (median - centre) * SMOOTHING
         spread += (float(np.abs(scored - centre).mean()) - spread) * SMOOTHING
         self._trails[level] = start, centre, spread
-        self._stale |= start - centre > FAR * spread > 0
+        self._stale |= start - centre > FAR * self._patience * spread > 0
 
     def _audit_if_due(self, climb: Climb) -> None:
         """Run a random sample on every tier, whatever the cheap ones think of it, and learn from that."""
         tiers, top = self._problem.tiers, self._problem.tiers[-1]
-        size = min(len(climb.open), max(AUDITED, int(top.case_cost / max(4 * top.cost, 1e-12))))
+        fewest = SPOT_CHECKED if self._decider != self._top and self._beyond_doubt() else AUDITED
+        size = min(len(climb.open), max(fewest, int(top.case_cost / max(4 * top.cost, 1e-12))))
         counts = [self._cases(climb, level) for level in range(len(tiers))]
         whole, counts[-1] = counts[-1], max(1, counts[-1] // 2)
         price = sum((1 + tier.noisy) * tier.price(size, count) for tier, count in zip(tiers, counts, strict=True))
@@ -138,12 +140,12 @@ class Adaptive:
         if not (untried or doubt or self._stale or self._credit >= price):
             return
         losses = self._audit(climb, np.sort(self._rng.choice(climb.open, size, replace=False)), counts, whole)
-        if self._stale:
-            self.agreement.fade(STALE_WEIGHT)
-        self.agreement.add(losses, whole / counts[-1], 2 * counts[-1] if top.noisy else math.inf)
+        self.agreement.add(losses, whole / counts[-1], 2 * counts[-1] if top.noisy else math.inf, self._stale)
         self.audits, self.audited, self.audit_cost = self.audits + 1, self.audited + size, self.audit_cost + price
-        if not (untried or self._stale):
-            self._credit -= price
+        if (
+            not untried
+        ):  # a stale population is audited whatever the allowance, and takes the next routine audit's place
+            self._credit = min(self._credit, 0.0) if self._stale else self._credit - price
         self._patience = min(2 * self._patience, MOST_PATIENCE) if self._beyond_doubt() else 1
         self._trails, self._stale = {}, False
 

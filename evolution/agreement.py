@@ -15,9 +15,10 @@ from roadbed.envs.compiled import Array
 # few cases, the top tier misses rare disasters in both sets alike, and a tier that does meet them would look wrong.
 WHOLE, MATCHED = 0, 1
 MEMORY = 30.0  # evidence fades by a factor e with every so many candidates that are audited after it
+STALE_WEIGHT = 0.25  # of the evidence from before a change
 CASE_LUCK = 0.15  # variance that the choice of one case adds to a correlation, however many candidates meet it
 # Standard errors by which the evidence must be clear. Audits are many, so a tier once found wanting needs more.
-TO_GAIN, TO_REGAIN, TO_DOUBT, TO_LOSE = 1.5, 3.0, 0.4, 1.0
+TO_GAIN, TO_REGAIN, TO_DOUBT, TO_LOSE, TO_CONTRADICT = 1.5, 3.0, 0.4, 1.0, 1.5
 
 
 def rank_correlations(losses: Array) -> Array:
@@ -40,28 +41,35 @@ class Agreement:
         self._across = np.zeros((2, tiers))  # the same, in each view
         self._weight = self._overall_weight = self._cases = 0.0
 
-    def fade(self, factor: float) -> None:
-        self._weight, self._cases = self._weight * factor, self._cases * factor
-
-    def add(self, losses: Array, repeats: float, cases: float) -> None:
+    def add(self, losses: Array, repeats: float, cases: float, stale: bool) -> None:
         """Learn from mean losses, (set of cases, view, tier, candidate). The views are WHOLE and MATCHED.
 
         A whole evaluation on the top tier has `repeats` times the cases of one set. `cases` counts both sets, and is
-        infinite if that tier has no noise.
+        infinite if that tier has no noise. `stale` says that earlier audits saw another population.
         """
         tiers, weight = losses.shape[2], losses.shape[3] - 1
         pairs = rank_correlations(losses.reshape(4 * tiers, -1)).reshape(2, 2, tiers, 2, 2, tiers)[..., WHOLE, :]
+        if np.isnan(losses[:, WHOLE, -1]).all():  # the cheap tiers have led to where the top one fails
+            self.trusted[:-1] = self.doubted[:-1] = False
         if pairs[0, WHOLE, -1, 0, -1] == pairs[1, WHOLE, -1, 1, -1] == 0:  # the top tier ties them all
             return
         alike = (pairs[0, WHOLE, :, 0] + pairs[1, WHOLE, :, 1]) / 2
         across = (pairs[0, :, :, 1, -1] + pairs[1, :, :, 0, -1]) / 2
-        self.fade(math.exp(-weight / MEMORY))
+        self._fade(math.exp(-weight / MEMORY) * (STALE_WEIGHT if stale or self._contradicted(across, weight) else 1))
         self._weight, self._cases = self._weight + weight, self._cases + cases
         self._overall_weight += weight
         self.recent += (alike - self.recent) * weight / self._weight
         self.overall += (alike - self.overall) * weight / self._overall_weight
         self._across += (across - self._across) * weight / self._weight
         self._judge(repeats)
+
+    def _fade(self, factor: float) -> None:
+        self._weight, self._cases = self._weight * factor, self._cases * factor
+
+    def _contradicted(self, across: Array, weight: int) -> bool:
+        """Whether a trusted tier did too badly in this audit for chance (Fisher's z), so that something has changed."""
+        before, now = np.arctanh(0.99 * self._across[WHOLE]), np.arctanh(0.99 * across[WHOLE])
+        return bool(((before - now) * math.sqrt(max(weight - 2, 0)) > TO_CONTRADICT)[:-1][self.trusted[:-1]].any())
 
     def _judge(self, repeats: float) -> None:
         retest = max(self._across[WHOLE, -1], 0.0)

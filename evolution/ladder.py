@@ -26,7 +26,7 @@ class LadderSettings(Settings):
     """A cheap tier decides alone while it ranks candidates at least this well, with the top tier as 1."""
     risk: float = Field(0.15, gt=0, lt=0.5)
     """A candidate climbs or races on while the chance that its selection would change is above this."""
-    audit: float = Field(0.03, gt=0, le=1)
+    audit: float = Field(0.02, gt=0, le=1)
     """What audits may spend, as a share of what the top tier alone would cost."""
     promote: float = Field(0.25, gt=0, le=1)
     """For halving: the share of a tier's candidates that climbs to the next."""

@@ -1,7 +1,5 @@
 """The search for a problem of unknown structure."""
 
-from collections import deque
-
 import numpy as np
 
 from roadbed.envs.compiled import Array
@@ -13,7 +11,7 @@ from roadbed.evolution.tiers import Problem, distinct
 
 STEPS = (1e-3, 0.3)  # a mutation's size is log-uniform between these shares of a gene's range
 RESIZING = 0.15  # chance of an insertion, and of a deletion
-RUNNERS_UP = 20
+RUNNERS_UP = 20  # earlier leaders that are tried at one time, the latest first
 
 
 def genetic_search(problem: Problem, rng: np.random.Generator, budget: int, size: int) -> Search:
@@ -61,19 +59,19 @@ def _mutated(rng: np.random.Generator, genome: Genome, genes: Array) -> Array:
 
 
 def checked(search: Search) -> Search:
-    """Run the winner on the top tier, which it may never have met. If it fails there, a late leader wins."""
-    leaders: deque[Array] = deque(maxlen=RUNNERS_UP)
+    """Run the winner on the top tier, which it may never have met. If it fails there, an earlier leader wins."""
+    leaders: list[Array] = []
     answer = None
     try:
         while True:
             asked = search.send(answer)
-            if isinstance(asked, Generation) and not (leaders and np.array_equal(leaders[0], asked.best)):
-                leaders.appendleft(asked.best)
+            if isinstance(asked, Generation) and not (leaders and np.array_equal(leaders[-1], asked.best)):
+                leaders.append(asked.best)
             answer = yield asked
     except StopIteration as end:
         winner: Array = end.value
-    ranking: Ranking = yield Request([winner], tier=-1)
-    if np.isfinite(ranking.fitness[0]) or not leaders:
-        return winner
-    ranking = yield Request(list(leaders), tier=-1)
-    return leaders[ranking.order[0]]
+    for rivals in [[winner], *(leaders[max(end - RUNNERS_UP, 0) : end] for end in range(len(leaders), 0, -RUNNERS_UP))]:
+        ranking: Ranking = yield Request(rivals, tier=-1)
+        if np.isfinite(ranking.fitness[ranking.order[0]]):
+            return rivals[ranking.order[0]]
+    return winner

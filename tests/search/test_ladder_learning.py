@@ -78,12 +78,21 @@ def test_a_misleading_tier_does_not_hide_a_faithful_one():
     assert ladder.summary()["saving"] > 0.9
 
 
-def test_a_tier_that_turns_misleading_is_found_out():
-    ladder = Ladder(table_problem(cheap(np.where(np.arange(1000) < 500, TRUTH, -TRUTH)), TOP))
-    select(ladder, pool=range(500))
+@pytest.mark.parametrize("faithful_for", [10, 25, 40, 55])
+@pytest.mark.parametrize(("later", "found_within"), [(-TRUTH, 45), (BLUR, 90)], ids=["reversed", "unrelated"])
+def test_a_tier_that_turns_misleading_is_found_out(faithful_for, later, found_within):
+    ladder = Ladder(table_problem(cheap(np.where(np.arange(1000) < 500, TRUTH, later)), TOP))
+    select(ladder, faithful_for, pool=range(500))
     assert ladder.summary()["tiers"]["cheap"]["trusted"]
-    select(ladder, 20, pool=range(500, 1000))
-    assert select(ladder, 10, pool=range(500, 1000)) > 0.95
+    select(ladder, found_within, pool=range(500, 1000))
+    assert not ladder.summary()["tiers"]["cheap"]["trusted"]
+    assert select(ladder, 10, pool=range(500, 1000)) > 0.9
+
+
+def test_of_two_tiers_that_predict_alike_the_cheaper_decides():
+    ladder = Ladder(table_problem(cheap(TRUTH + 0.1 * BLUR), cheap(TRUTH, "finer", 0.05), TOP))
+    assert select(ladder) > 0.9
+    assert ladder.summary()["tiers"]["finer"]["skipped"] == 40
 
 
 def test_a_tier_is_not_blamed_for_the_top_tiers_noise():

@@ -66,7 +66,7 @@ def test_validation_meets_only_unseen_seeds_and_keeps_other_metrics():
 
 
 @pytest.mark.parametrize("algorithm", ["cma-es", "ga"])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(6))
 def test_a_candidate_that_fails_only_on_the_top_tier_cannot_win(algorithm, seed):
     def fragile(genes):
         return bowl(genes) if bowl(genes) > 0.05 else np.nan
