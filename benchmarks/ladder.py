@@ -12,7 +12,6 @@ import os
 import time
 from concurrent.futures import as_completed
 from dataclasses import replace
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -85,7 +84,6 @@ def contend(name, contender, seed, generations):
     return Result(genes, seconds, building, time.process_time() - start - seconds, cost)
 
 
-@cache
 def compiled_problem(name):
     problem, rng = load_study(name).problem(), np.random.default_rng(0)
     for tier in problem.tiers:
