@@ -57,7 +57,7 @@ def misleading(tier):
 
 
 def contend(name, contender, seed, generations):
-    compiled_problem(name)
+    compile_tiers(name)
     changes = {"seed": seed, **contenders(name)[contender]}
     if name == "crossing":
         changes["budget"] = 10**10
@@ -84,16 +84,15 @@ def contend(name, contender, seed, generations):
     return Result(genes, seconds, building, time.process_time() - start - seconds, cost)
 
 
-def compiled_problem(name):
+def compile_tiers(name):
     problem, rng = load_study(name).problem(), np.random.default_rng(0)
     for tier in problem.tiers:
         tier.measure([problem.genome.random(rng)], problem.draw_cases(rng, 1))
-    return problem
 
 
 def judge(name, seed, results):
     """For each contender: its winner's fitness and loss on unseen cases, and what the search took."""
-    problem, rng = compiled_problem(name), np.random.default_rng([seed, 2])
+    problem, rng = load_study(name).problem(), np.random.default_rng([seed, 2])
     cases = problem.draw_cases(rng, JUDGED_CASES) if name == "crossing" else unseen_seeds(seed, JUDGED_SPANS)
     fitness = np.nanmean(problem.tiers[-1].measure([result.genes for result in results], cases)["fitness"], axis=1)
     return [
@@ -150,7 +149,7 @@ if __name__ == "__main__":
     with Journal(options.keep or ":memory:") as kept, ProcessPoolExecutor(options.processes, env=environment) as pool:
         running = {pool.submit(contend, *each): each for each in jobs if not kept.holds(str(each))}
         for future in as_completed(running):
-            kept.once(str(running[future]), lambda future=future: tuple(future.result()))
+            kept.once(str(running[future]), future.result)
         for study in options.studies:
             results = [
                 [Result(*kept.once(str(job(study, each, seed)), list)) for each in contenders(study)] for seed in seeds

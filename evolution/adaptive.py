@@ -76,11 +76,13 @@ class Adaptive:
         """The tiers to run: one that is trusted to decide, after those that pay their way by screening for it."""
         count, trusted = len(climb.open), np.flatnonzero(self.agreement.trusted).tolist()
         slight = [level for level in trusted if self._price(climb, level, count) <= SLIGHT * top_price]
-        if slight and not climb.request.remember:  # over a life span noise averages out, and a lower tier's bias stays
+        if slight and climb.request.remember:  # over a life span noise averages out, and a lower tier's bias stays
+            return [slight[-1]]
+        if slight:
             foresight = self.agreement.foresight
-            slight = [level for level in slight if foresight[level] >= foresight[slight].max() - NEAR][:1]
-        plan = [slight[-1] if slight else trusted[0]]
-        if climb.keep >= count or slight:
+            return [min(level for level in slight if foresight[level] >= foresight[slight].max() - NEAR)]
+        plan = [trusted[0]]
+        if climb.keep >= count:
             return plan
         price = self._price(climb, plan[0], count)
         for level in reversed(range(plan[0])):
@@ -142,9 +144,8 @@ class Adaptive:
         losses = self._audit(climb, np.sort(self._rng.choice(climb.open, size, replace=False)), counts, whole)
         self.agreement.add(losses, whole / counts[-1], 2 * counts[-1] if top.noisy else math.inf, self._stale)
         self.audits, self.audited, self.audit_cost = self.audits + 1, self.audited + size, self.audit_cost + price
-        if (
-            not untried
-        ):  # a stale population is audited whatever the allowance, and takes the next routine audit's place
+        # A stale population is audited whatever the allowance, and takes the next routine audit's place.
+        if not untried:
             self._credit = min(self._credit, 0.0) if self._stale else self._credit - price
         self._patience = min(2 * self._patience, MOST_PATIENCE) if self._beyond_doubt() else 1
         self._trails, self._stale = {}, False

@@ -55,16 +55,13 @@ class Agreement:
             return
         alike = (pairs[0, WHOLE, :, 0] + pairs[1, WHOLE, :, 1]) / 2
         across = (pairs[0, :, :, 1, -1] + pairs[1, :, :, 0, -1]) / 2
-        self._fade(math.exp(-weight / MEMORY) * (STALE_WEIGHT if stale or self._contradicted(across, weight) else 1))
-        self._weight, self._cases = self._weight + weight, self._cases + cases
+        fading = math.exp(-weight / MEMORY) * (STALE_WEIGHT if stale or self._contradicted(across, weight) else 1)
+        self._weight, self._cases = self._weight * fading + weight, self._cases * fading + cases
         self._overall_weight += weight
         self.recent += (alike - self.recent) * weight / self._weight
         self.overall += (alike - self.overall) * weight / self._overall_weight
         self._across += (across - self._across) * weight / self._weight
         self._judge(repeats)
-
-    def _fade(self, factor: float) -> None:
-        self._weight, self._cases = self._weight * factor, self._cases * factor
 
     def _contradicted(self, across: Array, weight: int) -> bool:
         """Whether a trusted tier did too badly in this audit for chance (Fisher's z), so that something has changed."""

@@ -86,7 +86,7 @@ def test_a_tier_that_turns_misleading_is_found_out(faithful_for, later, found_wi
     assert ladder.summary()["tiers"]["cheap"]["trusted"]
     select(ladder, found_within, pool=range(500, 1000))
     assert not ladder.summary()["tiers"]["cheap"]["trusted"]
-    assert select(ladder, 10, pool=range(500, 1000)) > 0.9
+    assert select(ladder, 10, pool=range(500, 1000)) > 0.95
 
 
 def test_of_two_tiers_that_predict_alike_the_cheaper_decides():
